@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from handrail_engine.changes.draft import Draft
+from handrail_engine.changes.impact import same
+from handrail_engine.changes.steps import FileEdit
 from handrail_engine.errors import RefusedError
 from handrail_engine.ha import Json
 from handrail_engine.home import Home
 from handrail_engine.ops.files import reachable
-from handrail_engine.tree import Node, Tag
-from handrail_engine.tree.document import ParseError
+from handrail_engine.tree import Folder, Node, Tag
+from handrail_engine.tree.document import Document, ParseError
 from handrail_engine.tree.parser import parse_bytes
 
 from .redacting import credentials, is_hidden_key
@@ -52,21 +54,23 @@ class AgentHome(Home):
                 reachable(self, edit.name)
             if edit.name.lower().endswith((".yaml", ".yml")):
                 wires = edit.name == "configuration.yaml" and not by_hand
-                _vet_file(edit.name, edit.before, edit.after, wires=wires)
+                _vet_file(self.folder, edit, wires=wires)
 
 
-def _vet_file(name: str, before: bytes | None, after: bytes | None, *, wires: bool) -> None:
-    new = parse_bytes(after or b"", name).root
+def _vet_file(folder: Folder, edit: FileEdit, *, wires: bool) -> None:
+    name = edit.name
     try:
-        old = parse_bytes(before or b"", name).root
+        old = folder.parse(name, edit.before or b"")
     except ParseError:
-        old = parse_bytes(b"", name).root
-    plain = {str(value) for value in credentials(old.value)}
-    added = Counter(_places(new.value, (), plain)) - Counter(_places(old.value, (), plain))
+        old = parse_bytes(b"", name)
+    new = folder.parse(name, edit.after or b"")
+    plain = {str(value) for value in credentials(old.root.value)}
+    was, now = _without_shared(old.root.value, new.root.value)
+    added = Counter(_places(now, (), plain)) - Counter(_places(was, (), plain))
     # Only Handrail's own wiring stands right under a domain's key; an entry's text lies deeper.
     wiring = [what for path, what in added if wires and len(path) == 1 and "!include" in what]
     # Home Assistant also loads a tag that a repeated key then replaces.
-    written = Counter(_tags(new)) - Counter(_tags(old)) - Counter(wiring)
+    written = Counter(_tags(new, new.root)) - Counter(_tags(old, old.root)) - Counter(wiring)
     moved = [what for path, what in added if not (len(path) == 1 and what in wiring)]
     for what in (*written, *moved):
         shown = what if what.startswith(_LOADING) else "a password or webhook id"
@@ -75,13 +79,28 @@ def _vet_file(name: str, before: bytes | None, after: bytes | None, *, wires: bo
         )
 
 
-def _tags(node: Node) -> Iterator[str]:
+def _without_shared(old: Any, new: Any) -> tuple[Any, Any]:
+    """Two versions of a value, less the items that a list has at the same place in both."""
+    if isinstance(old, dict) and isinstance(new, dict) and same(called(old), called(new)):
+        pairs = {key: _without_shared(old[key], new[key]) for key in old.keys() & new.keys()}
+        return (
+            old | {key: pair[0] for key, pair in pairs.items()},
+            new | {key: pair[1] for key, pair in pairs.items()},
+        )
+    if not (isinstance(old, list) and isinstance(new, list)):
+        return old, new
+    both = min(len(old), len(new))
+    rest = [_without_shared(a, b) for a, b in zip(old, new, strict=False) if not same(a, b)]
+    return [*(a for a, _ in rest), *old[both:]], [*(b for _, b in rest), *new[both:]]
+
+
+def _tags(doc: Document, node: Node) -> Iterator[str]:
     if isinstance(node.value, Tag) and node.kind == "scalar":
         if node.value.name.startswith(_LOADING):
             yield str(node.value)
-    elif node.kind != "alias":
+    elif node.kind != "alias" and doc.text.find("!", node.start, node.end) >= 0:
         for child in node.children:
-            yield from _tags(child)
+            yield from _tags(doc, child)
 
 
 def _places(value: Any, path: tuple[str, ...], plain: set[str]) -> Iterator[Place]:

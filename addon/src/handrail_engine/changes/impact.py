@@ -91,7 +91,7 @@ def compare(old: Tree, new: Tree, files: Iterable[str]) -> Impact:
     domains = {
         owner
         for domain in before.keys() | after.keys()
-        if (domain in before) != (domain in after) or not _same(before[domain], after[domain])
+        if (domain in before) != (domain in after) or not same(before[domain], after[domain])
         for owner in _owners(domain, before.get(domain, []), after.get(domain, []))
     }
     for name in files:
@@ -101,7 +101,7 @@ def compare(old: Tree, new: Tree, files: Iterable[str]) -> Impact:
         was = impact.old.get(key)
         if was is None:
             impact.added.append(entry)
-        elif not _same(was.slot.value, entry.slot.value) or not _same(
+        elif not same(was.slot.value, entry.slot.value) or not same(
             shared_block(was), shared_block(entry)
         ):
             impact.changed.append(entry)
@@ -122,7 +122,7 @@ def _owners(domain: str, before: list[Any], after: list[Any]) -> set[str]:
                     item
                 )
     old, new = sides
-    return {name for name in old | new if not _same(old.get(name), new.get(name))} or {domain}
+    return {name for name in old | new if not same(old.get(name), new.get(name))} or {domain}
 
 
 def entries_of(tree: Tree, domains: Iterable[str]) -> dict[str, Entry]:
@@ -136,10 +136,11 @@ def entries_of(tree: Tree, domains: Iterable[str]) -> dict[str, Entry]:
     return found
 
 
-def _same(a: Any, b: Any) -> bool:
+def same(a: Any, b: Any) -> bool:
+    """Whether two values mean the same to HA."""
     if a is b or a != b:
         return a is b
     if isinstance(a, list):  # what an edit did not touch is the very same object
-        return all(map(_same, a, b))
+        return all(map(same, a, b))
     # Equality alone takes 1 for true, and ignores the order of variables.
     return repr(a) == repr(b)
