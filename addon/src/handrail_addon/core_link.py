@@ -5,6 +5,7 @@ import itertools
 import json
 import queue
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,8 @@ REPLY_SECONDS = 600
 CONNECT_SECONDS = 10
 
 Deliver = Callable[[Json | HandrailError], None]
+Messages = queue.SimpleQueue[Json | HandrailError]
+Socket = aiohttp.ClientWebSocketResponse
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class CoreLink:
         self._loop = asyncio.get_running_loop()
         self._lock = asyncio.Lock()
         self._ids = itertools.count(1)
-        self._socket: aiohttp.ClientWebSocketResponse | None = None
+        self._socket: Socket | None = None
         self._endpoint: Endpoint | None = None
         self._reader: asyncio.Task[None] | None = None
         self._listeners: dict[int, Deliver] = {}
@@ -58,15 +61,24 @@ class CoreLink:
     async def start(self, message: Json, deliver: Deliver) -> int:
         """Send a command; `deliver` gets its messages, or the error that ends the connection."""
         async with self._lock:  # HA wants ids in rising order
-            socket = await self._connect()
-            number = next(self._ids)
-            self._listeners[number] = deliver
-            try:
-                await socket.send_str(encode({**message, "id": number}))
-            except (aiohttp.ClientError, ConnectionError) as error:
-                self.forget(number)
-                raise _gone(error) from error
-            return number
+            return await self._send(await self._connect(), message, deliver)
+
+    async def _start_on(self, socket: Socket, message: Json, deliver: Deliver) -> int:
+        """Never on a later connection: by then its sender may have given the command up."""
+        async with self._lock:
+            if socket.closed:
+                raise _gone("it closed the connection")
+            return await self._send(socket, message, deliver)
+
+    async def _send(self, socket: Socket, message: Json, deliver: Deliver) -> int:
+        number = next(self._ids)
+        self._listeners[number] = deliver
+        try:
+            await socket.send_str(encode({**message, "id": number}))
+        except (aiohttp.ClientError, ConnectionError) as error:
+            self.forget(number)
+            raise _gone(error) from error
+        return number
 
     async def ask(self, command: str) -> Any:
         """On the event loop: the result of a command that takes no fields."""
@@ -93,8 +105,7 @@ class CoreLink:
 
     async def request(self, method: str, path: str, body: Any) -> tuple[int, str]:
         """Make a REST call; return its status and text."""
-        async with self._lock:
-            await self._connect()
+        await self._reconnect()
         endpoint = self._endpoint or await self._locate()
         try:
             async with self._session.request(
@@ -119,18 +130,24 @@ class CoreLink:
             raise _gone(error) from error
 
     def open(self, message: Json) -> "_Channel":
-        """From a worker thread: send a command."""
-        channel = _Channel(self)
-        starting = self.start(message, channel.messages.put)
-        channel.id = asyncio.run_coroutine_threadsafe(starting, self._loop).result()
-        return channel
+        """From a worker thread: send a command. It waits only if it has to connect."""
+        socket = self._socket
+        if socket is None or socket.closed:
+            socket = asyncio.run_coroutine_threadsafe(self._reconnect(), self._loop).result()
+        messages: Messages = queue.SimpleQueue()
+        starting = self._start_on(socket, message, messages.put)
+        return _Channel(self, asyncio.run_coroutine_threadsafe(starting, self._loop), messages)
 
     def rest(self, method: str, path: str, body: Any) -> tuple[int, str]:
         """From a worker thread: make a REST call."""
         calling = self.request(method, path, body)
         return asyncio.run_coroutine_threadsafe(calling, self._loop).result()
 
-    async def _connect(self) -> aiohttp.ClientWebSocketResponse:
+    async def _reconnect(self) -> Socket:
+        async with self._lock:
+            return await self._connect()
+
+    async def _connect(self) -> Socket:
         if self._socket and not self._socket.closed:
             return self._socket
         if self._refusal:  # every refused login counts towards a ban of the add-on's address
@@ -165,7 +182,7 @@ class CoreLink:
         return socket
 
     @staticmethod
-    async def _read(socket: aiohttp.ClientWebSocketResponse, listeners: dict[int, Deliver]) -> None:
+    async def _read(socket: Socket, listeners: dict[int, Deliver]) -> None:
         try:
             async for frame in socket:
                 if frame.type is aiohttp.WSMsgType.TEXT:
@@ -182,14 +199,19 @@ class CoreLink:
 
 
 class _Channel:
-    def __init__(self, link: CoreLink) -> None:
-        self.id = 0
-        self.messages: queue.SimpleQueue[Json | HandrailError] = queue.SimpleQueue()
+    def __init__(self, link: CoreLink, sent: Future[int], messages: Messages) -> None:
         self._link = link
+        self._sent = sent
+        self._messages = messages
+
+    @property
+    def id(self) -> int:
+        return 0 if self._sent.exception() else self._sent.result()
 
     def next(self, timeout: float | None) -> Json | None:
+        self._sent.result()
         try:
-            message = self.messages.get(timeout=REPLY_SECONDS if timeout is None else timeout)
+            message = self._messages.get(timeout=REPLY_SECONDS if timeout is None else timeout)
         except queue.Empty:
             if timeout is None:
                 raise TimedOutError(f"Home Assistant was silent for {REPLY_SECONDS} s") from None
@@ -199,7 +221,10 @@ class _Channel:
         return message
 
     def close(self) -> None:
-        self._link.forget(self.id)
+        forget = self._link.forget
+        self._sent.add_done_callback(
+            lambda sent: sent.cancelled() or sent.exception() or forget(sent.result())
+        )
 
     # An operation that fails leaves the replies it had not read yet.
     __del__ = close

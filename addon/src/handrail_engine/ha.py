@@ -2,9 +2,9 @@
 
 import json
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from .errors import (
     AuthError,
@@ -17,6 +17,7 @@ from .errors import (
 from .masking import Masker, hide_password
 
 Json = dict[str, Any]
+T = TypeVar("T")
 
 # Replies in which HA hands out the resolved values of `!secret`.
 _LEAKY = (
@@ -40,6 +41,11 @@ def encode(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"), default=_plain)
 
 
+def batches(items: Sequence[T], size: int = 200) -> Iterator[Sequence[T]]:
+    """Items a batch at a time: HA drops a connection with about a thousand replies waiting."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
 def _plain(value: Any) -> Any:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
@@ -47,7 +53,9 @@ def _plain(value: Any) -> Any:
 class Channel(Protocol):
     """The messages that HA sends for one command."""
 
-    id: int
+    @property
+    def id(self) -> int:
+        """The command's id on its connection."""
 
     def next(self, timeout: float | None) -> Json | None:
         """The next message, or None after `timeout`; with no timeout the link's own applies."""
