@@ -1,7 +1,6 @@
 """Run the add-on until it is told to stop."""
 
 import asyncio
-import gc
 import logging
 import os
 import signal
@@ -48,8 +47,6 @@ def _gateway(app: web.Application, settings: Settings) -> AbstractAsyncContextMa
 def main() -> None:
     """The `handrail-addon` command."""
     settings = read_settings()
-    # A parsed config is a great many small objects; collecting often makes big homes quadratic.
-    gc.set_threshold(50_000, 20, 100)
     level = str(settings.options.get("log_level", "info")).upper()
     logging.basicConfig(
         level=logging.getLevelNamesMapping().get(level, logging.INFO),

@@ -84,15 +84,20 @@ class Home:
         return list(self.ha.call("config/entity_registry/list"))
 
     @cached_property
+    def states(self) -> dict[str, Json]:
+        """Every state when this request first looked. It is shared: never modify it."""
+        return self.ha.states().result()
+
+    @cached_property
     def running(self) -> "Running":
         """What HA ran when this request first looked."""
         from .changes.running import Running
 
-        return Running(self.ha, registry=self.registry)
+        return Running(self.states, self.registry)
 
     def look_again(self) -> None:
         """Forget those first looks."""
-        for name in ("tree", "registry", "running"):
+        for name in ("tree", "registry", "states", "running"):
             vars(self).pop(name, None)
 
     @cached_property

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Literal
 from weakref import WeakKeyDictionary
 
 from .errors import NotFoundError, RefusedError, UsageError
-from .ha import HA, Json, Reply
+from .ha import HA, Json
 from .names import matches, pick
 
 if TYPE_CHECKING:
     from .changes.draft import Draft
+    from .home import Home
 
 Grouping = Literal["area", "floor", "label"]
 FILTERS = ("area", "label", "device", "integration", "domain")
@@ -29,26 +30,28 @@ def name_of(row: Json) -> str:
 class Registries:
     """Each registry is read once. Planners edit the rows, so later edits see earlier ones."""
 
-    def __init__(self, ha: HA) -> None:
+    def __init__(self, ha: HA, seen: "Home | None" = None) -> None:
+        """With `seen`, the entities are a copy of that request's first look."""
         self._ha = ha
-        self._asked: dict[str, Reply] = {}
+        self._seen = seen
         self._rows: dict[str, dict[str, Json]] = {}
 
     @staticmethod
     def of(draft: "Draft") -> "Registries":
         """The registries with a draft's edits in them."""
         if draft not in _BY_DRAFT:
-            _BY_DRAFT[draft] = Registries(draft.home.ha)
+            _BY_DRAFT[draft] = Registries(draft.home.ha, draft.home)
         return _BY_DRAFT[draft]
 
     def need(self, *kinds: str) -> "Registries":
         """Read several in one round trip."""
-        for kind in kinds:
-            if kind not in self._asked:
-                self._asked[kind] = self._ha.send(f"config/{kind}_registry/list")
-        for kind in kinds:
-            if kind not in self._rows:
-                self._rows[kind] = {row[id_field(kind)]: row for row in self._asked[kind].result()}
+        due = [kind for kind in kinds if kind not in self._rows]
+        own = [kind for kind in due if kind != "entity" or not self._seen]
+        asked = {kind: self._ha.send(f"config/{kind}_registry/list") for kind in own}
+        if self._seen and "entity" in due:
+            self._rows["entity"] = {row["entity_id"]: dict(row) for row in self._seen.registry}
+        for kind, reply in asked.items():
+            self._rows[kind] = {row[id_field(kind)]: row for row in reply.result()}
         return self
 
     def __getitem__(self, kind: str) -> dict[str, Json]:
@@ -70,7 +73,7 @@ class Registries:
 
     def _entity(self, target: str) -> Json:
         rows = self["entity"]
-        states = self._ha.states().result()
+        states = self._seen.states if self._seen else self._ha.states().result()
         shown = {key: state["attributes"].get("friendly_name") for key, state in states.items()}
         found = pick(
             "entity",

@@ -71,5 +71,5 @@ def _by_entity_id(home: Home, tree: Tree, kind: str, target: str, file: str | No
         owner = None if row["config_entry_id"] else (match[1], row["platform"], row["unique_id"])
         return [entry for entry in entries if owner and identity(entry) == owner]
     entries = [entry for entry in entries if not entry.key]
-    running = Running(home.ha, [match[1]] if entries else [], registry=False)
+    running = Running.read(home.ha, [match[1]] if entries else [], registry=False)
     return [entry for entry in entries if target in running.candidates(entry)]

@@ -17,13 +17,13 @@ def ls(ctx: Context) -> Listing:
     return Listing(ctx.query("health.custom")["items"], columns, empty="No custom integrations.")
 
 
-@command("cc show", Effect.READ, "cc show hacs")
+@command("cc show", Effect.READ, "cc show powercalc")
 def show(ctx: Context, name: Name) -> Report:
     """Show a custom integration's version, links and config entries."""
     return Report(ctx.query("health.custom", target=name))
 
 
-@command("cc logs", Effect.READ, "cc logs hacs")
+@command("cc logs", Effect.READ, "cc logs powercalc")
 def logs(ctx: Context, name: Name) -> Listing:
     """List a custom integration's warnings and errors, newest first."""
     domain = ctx.query("health.custom", target=name)["id"]

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from handrail_engine.changes.applying import outcome
-from handrail_engine.changes.file_plan import some
 from handrail_engine.errors import (
     AuthError,
     ConflictError,
@@ -24,6 +23,7 @@ from handrail_engine.errors import (
     from_wire,
 )
 from handrail_engine.ha import Json
+from handrail_engine.prose import some
 from handrail_engine.times import iso
 
 from .policy import ALLOW, ASK, DENY

@@ -78,7 +78,9 @@ class Survey:
     def configs(self) -> dict[str, Json]:
         """The config of each automation, script and template entity that can be read."""
         home = self._home
-        running = [*runnables(home, "automation"), *runnables(home, "script")]
+        running = [
+            e for kind in ("automation", "script") for e in runnables(home, kind, self.states)
+        ]
         load_configs(self.ha, running)
         found = {each.entity_id or "": each.config for each in running if each.config}
         for entry in home.tree.entries("template"):

@@ -11,12 +11,12 @@ from handrail_engine.errors import HandrailError, RejectedError, UnreachableErro
 from handrail_engine.ha import HA, Json
 from handrail_engine.home import Home
 from handrail_engine.ops.core import START_SECONDS, came_back
+from handrail_engine.prose import uncoloured
 from handrail_engine.registry import action, planner, query
 
 LOG_LINES = 5000
 MAX_ERRORS = 10
 CHECK_SECONDS = 300
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _STARTS_RECORD = re.compile(r"^(?=\d{4}-\d\d-\d\d \d\d:|Traceback \(|Fatal )", re.MULTILINE)
 _RECORD = re.compile(r"(\S+ \S+) ([A-Z]+) \(.*?\) \[[^\]]+\] (.*)", re.DOTALL)
 _DECISIVE = re.compile(r"activating recovery mode", re.IGNORECASE)
@@ -33,9 +33,9 @@ def _supervisor(home: Home, method: str, path: str, seconds: float = 30) -> str:
     try:
         text = addon.wait(addon.supervisor.text(method, path, seconds=seconds))
     except HandrailError as error:
-        error.message = home.masker.text(_COLOUR.sub("", error.message)).strip()
+        error.message = home.masker.text(uncoloured(error.message)).strip()
         raise
-    return home.masker.text(_COLOUR.sub("", text))
+    return home.masker.text(uncoloured(text))
 
 
 def _last_log(home: Home) -> str:

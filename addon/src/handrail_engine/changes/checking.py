@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from handrail_engine.errors import RejectedError
+from handrail_engine.prose import some
 from handrail_engine.tree import HELPERS, Entry
 
 from .draft import Draft
 from .faults import Fault, distinct, new_faults
-from .file_plan import FilePlan, some
+from .file_plan import FilePlan
 from .impact import integration, ref
 from .validation import schema_faults
 

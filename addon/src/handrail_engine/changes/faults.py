@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from handrail_engine.ha import HA, Json, Reply
+from handrail_engine.prose import uncoloured
 
-_ANSI = re.compile(r"\x1b\[[0-9;]*m")
 _RECORD = re.compile(r"\S+ \S+ (WARNING|ERROR|CRITICAL) \(.*?\) \[([^\]]+)\] (.*)", re.DOTALL)
 _CONFIG_FAULT = re.compile(
     r"Invalid config for|and has been disabled|^Blueprint '|^Failed to generate \w+ from blueprint"
@@ -121,7 +121,7 @@ def _drain(ha: HA, stream: Reply) -> Iterator[Logged]:
     ha.subscribe("system_log/subscribe_raw").first()
     while (lines := stream.event(0)) is not None:
         for line in lines:
-            if match := _RECORD.match(_ANSI.sub("", line)):
+            if match := _RECORD.match(uncoloured(line)):
                 yield Logged(*match.groups())
 
 

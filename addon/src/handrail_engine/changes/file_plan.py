@@ -7,6 +7,7 @@ from typing import Any
 from handrail_engine.errors import RefusedError, RejectedError, UnreachableError
 from handrail_engine.ha import Json
 from handrail_engine.masking import leaves
+from handrail_engine.prose import some
 from handrail_engine.tree import Entry, Tag, Tree
 
 from .draft import Draft
@@ -59,12 +60,6 @@ def plan_files(draft: Draft, files: Sequence[FileEdit]) -> FilePlan:
     _note_side_effects(draft, plan, running)
     draft.lost_entities.update(_lost(plan.impact, running))
     return plan
-
-
-def some(names: Iterable[str], most: int = 5) -> str:
-    """A few names and the count of the rest."""
-    names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def _require_started(core: Json) -> None:

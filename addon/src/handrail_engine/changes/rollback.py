@@ -118,13 +118,13 @@ def _restore_running(home: Home, record: Record, left: list[str]) -> None:
         raise UnreachableError("Home Assistant is starting")
     defined = {identity(entry) for entry in entries_of(home.folder.load(), record.reloads).values()}
     ours = {tuple(key) for key in record.registered} - defined
-    rows = Running(ha, ()).rows
+    rows = Running.read(ha, ()).rows
     writing.unregister(ha, [row["entity_id"] for key, row in rows.items() if key in ours])
     if "template" in record.reloads:
         writing.remove_template_starter(ha)
     for domain in record.reloads:
         _reload(home, domain, left)
-    writing.unregister(ha, Running(ha).ghosts(record.registered))
+    writing.unregister(ha, Running.read(ha).ghosts(record.registered))
 
 
 def _reload(home: Home, domain: str, left: list[str]) -> None:

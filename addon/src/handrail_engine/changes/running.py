@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Self
 
 from handrail_engine.ha import HA, Json
 from handrail_engine.tree import Entry
@@ -26,19 +27,19 @@ def identity(entry: Entry) -> Identity | None:
 class Running:
     """A snapshot of states and of the registry entries that YAML can own."""
 
-    def __init__(
-        self, ha: HA, domains: Iterable[str] | None = None, *, registry: bool | list[Json] = True
-    ) -> None:
-        """Read all states, or those of some entity domains; `registry` may be its rows.
+    @classmethod
+    def read(cls, ha: HA, domains: Iterable[str] | None = None, *, registry: bool = True) -> Self:
+        """Read all states afresh, or those of some entity domains.
 
         Automations and scenes carry their id as an attribute, so a listing of them can do
         without the registry; it then misses only the disabled ones.
         """
         reading = ha.states(domains=domains)
-        rows: list[Json] = (
-            ha.call("config/entity_registry/list") if registry is True else registry or []
-        )
-        self.states = reading.result()
+        rows = ha.call("config/entity_registry/list") if registry else []
+        return cls(reading.result(), rows)
+
+    def __init__(self, states: dict[str, Json], rows: list[Json]) -> None:
+        self.states = states
         self.rows: dict[Identity, Json] = {
             (row["entity_id"].partition(".")[0], row["platform"], row["unique_id"]): row
             for row in rows

@@ -1,11 +1,11 @@
 """Ask HA about new and changed entries before anything is written."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from handrail_engine.errors import RejectedError
-from handrail_engine.ha import HA, Json, Reply, rendered
+from handrail_engine.ha import HA, Json, Reply, batches, rendered
 from handrail_engine.masking import leaves
 from handrail_engine.references import is_template, scan
 from handrail_engine.tree import Entry, Tag
@@ -19,8 +19,6 @@ _PARTS = {
     "conditions": ("conditions", "condition"),
     "actions": ("actions", "action", "sequence"),
 }
-# HA drops a connection that has more than about a thousand replies waiting.
-_BATCH = 100
 _STATES_SHOWN = 5
 
 
@@ -39,8 +37,8 @@ def validate(draft: Draft, impact: Impact, running: Running, actions: set[str]) 
     # Reasons are masked below; a substituted blueprint must reach HA as it is.
     ha = draft.home.ha.unmasked()
     written = impact.written
-    for start in range(0, len(written), _BATCH):
-        for entry, reason in schema_faults(ha, written[start : start + _BATCH]):
+    for batch in batches(written, 100):  # an entry takes several commands
+        for entry, reason in schema_faults(ha, batch):
             _reject(draft, entry, reason)
     known = running.states.keys() | draft.new_entities | _coming(impact)
     for entry in written:
@@ -61,7 +59,7 @@ def validate(draft: Draft, impact: Impact, running: Running, actions: set[str]) 
     _check_secrets(draft, written)
 
 
-def schema_faults(ha: HA, entries: list[Entry]) -> Iterator[tuple[Entry, str]]:
+def schema_faults(ha: HA, entries: Iterable[Entry]) -> Iterator[tuple[Entry, str]]:
     """What `validate_config` holds against each entry."""
     asked: list[tuple[Entry, Reply]] = []
     for entry in entries:

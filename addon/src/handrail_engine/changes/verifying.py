@@ -7,12 +7,13 @@ from typing import Any
 
 from handrail_engine.errors import RejectedError
 from handrail_engine.ha import HA, Json, encode
+from handrail_engine.prose import some
 from handrail_engine.references import is_template
 from handrail_engine.tree import Entry, Tag
 
 from .draft import Draft
 from .faults import Logged
-from .file_plan import FilePlan, some
+from .file_plan import FilePlan
 from .impact import KIND_OF_DOMAIN, integration, ref
 from .running import Running
 from .validation import as_run
@@ -28,7 +29,7 @@ def settle(draft: Draft, plan: FilePlan) -> Running:
     """Read HA until every entity that should be there is, or the time is up."""
     deadline, pause = time.monotonic() + SETTLE_SECONDS, 0.05
     while True:
-        now = Running(draft.home.ha)
+        now = Running.read(draft.home.ha)
         late = any(entry.kind == "template" for entry in _missing(draft, plan, now))
         if not late or time.monotonic() > deadline:
             return now

@@ -6,15 +6,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from handrail_engine.catalog import entries_of, name_of
-from handrail_engine.ha import HA, Json
+from handrail_engine.ha import HA, Json, batches
 from handrail_engine.home import Home
 from handrail_engine.names import pick
 
 if TYPE_CHECKING:
     from handrail_engine.tree import Entry
-
-# HA drops a connection that has more than about a thousand replies waiting.
-_BATCH = 200
 
 
 @dataclass(eq=False)
@@ -69,13 +66,14 @@ class Runnable:
         }
 
 
-def runnables(home: Home, kind: str) -> list[Runnable]:
-    """Those in the files, in their order, then those that only HA has."""
+def runnables(home: Home, kind: str, seen: dict[str, Json] | None = None) -> list[Runnable]:
+    """Those in the files, in their order, then those that only HA has. `seen` is every state."""
     entries = home.tree.entries(kind) if home.has_files else []
     found = [Runnable(kind, e.id, e.name, e.key, entry=e) for e in entries]
     if not home.online:
         return found
-    states = home.ha.states(domains=[kind]).result()
+    seen = home.ha.states(domains=[kind]).result() if seen is None else seen
+    states = {key: state for key, state in seen.items() if key.startswith(f"{kind}.")}
     rows = entries_of(home.ha, states) if kind == "script" else {}
     waiting: dict[tuple[str | None, str], list[Runnable]] = defaultdict(list)
     for each in reversed(found):
@@ -124,8 +122,7 @@ def find_runnable(
 def load_configs(ha: HA, wanted: Sequence[Runnable]) -> None:
     """Ask HA for the config of each that it has loaded."""
     due = [each for each in wanted if each.config is None and each.status in ("on", "off")]
-    for start in range(0, len(due), _BATCH):
-        batch = due[start : start + _BATCH]
+    for batch in batches(due):
         asked = [ha.send(f"{each.kind}/config", entity_id=each.entity_id) for each in batch]
         for each, reply in zip(batch, asked, strict=True):
             each.config = reply.result_or({}, "not_found").get("config") or {}

@@ -10,6 +10,7 @@ from handrail_engine.catalog import device_name, domain_of
 from handrail_engine.changes.running import identity
 from handrail_engine.ha import Json
 from handrail_engine.ops import health, logs
+from handrail_engine.prose import some
 from handrail_engine.references import Reference, Sources, collect
 from handrail_engine.times import brief, iso
 
@@ -33,10 +34,9 @@ _SETUP_FAILED = re.compile(
 
 def failing(examiner: Examiner, kind: str) -> dict[Runnable, list[Cause]]:
     """The runnables of a kind that have faults, with those faults."""
+    runs = examiner.ha.send("trace/list", domain=kind)
     examiner.expect_all()
-    newest = {
-        r["item_id"]: r for r in newest_first(examiner.ha.call("trace/list", domain=kind))[::-1]
-    }
+    newest = {run["item_id"]: run for run in newest_first(runs.result())[::-1]}
     traces = dict(zip(newest, fetch_all(examiner.ha, list(newest.values())), strict=True))
     found = {
         each: [cause for cause in examiner.causes(each, traces.get(each.key)) if cause.fault]
@@ -51,8 +51,7 @@ def _finding(severity: str, group: str, id: str, message: str, command: str, **m
 
 
 def _some(names: Iterable[str]) -> str:
-    names = sorted(set(names))
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" * (len(names) > _NAMED))
+    return some(sorted(set(names)), _NAMED)
 
 
 class Sweep:
@@ -62,6 +61,8 @@ class Sweep:
         self._examiner = examiner
         self._home = examiner.home
         self._known = examiner.known
+        self._entries = examiner.ha.send("config_entries/get")
+        self._logged = self._home.ha.send("system_log/list")
         self._told: set[str | None] = set()
         self._failed_entries: set[str] = set()
 
@@ -136,7 +137,7 @@ class Sweep:
                     yield _finding("error", "config", entry.id, message, "config check", **place)
 
     def _integrations(self) -> Iterator[Json]:
-        for entry in self._examiner.ha.call("config_entries/get"):
+        for entry in self._entries.result():
             if entry["state"] in health.FAILED_STATES:
                 self._failed_entries.add(entry["entry_id"])
                 state = entry["state"].replace("_", " ")
@@ -206,7 +207,7 @@ class Sweep:
         return set(self._examiner.ha.call("get_config")["components"])
 
     def _log(self, skipped: list[Json]) -> Iterator[Json]:
-        for row in health.admin_only(self._home.ha.send("system_log/list"), "the log", skipped):
+        for row in health.admin_only(self._logged, "the log", skipped):
             failed = {name for text in row["message"] for name in _SETUP_FAILED.findall(text)}
             for name in sorted(failed and failed - self._loaded):
                 reason = next(

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from handrail_engine.ha import HA, Json
+from handrail_engine.ha import HA, Json, batches
 
 from .runnables import Runnable
 
 Path = tuple[Any, ...]
-_BATCH = 200
 # What a key in a trace's path may be called in the config, in order of preference.
 _SPELLINGS = {
     "trigger": ("triggers", "trigger"),
@@ -40,10 +39,10 @@ def runs_of(ha: HA, runnable: Runnable) -> list[Json] | None:
 def fetch_all(ha: HA, runs: Sequence[Json]) -> list[Json | None]:
     """The whole traces of runs; None for one that HA has dropped meanwhile."""
     found: list[Json | None] = []
-    for start in range(0, len(runs), _BATCH):
+    for batch in batches(runs):
         asked = [
             ha.send("trace/get", **{key: run[key] for key in ("domain", "item_id", "run_id")})
-            for run in runs[start : start + _BATCH]
+            for run in batch
         ]
         found += [reply.result_or(None, "not_found") for reply in asked]
     return found

@@ -46,7 +46,7 @@ class Examiner:
     def all(self, kind: str) -> list[Runnable]:
         """Every automation, or every script."""
         if kind not in self._all:
-            self._all[kind] = runnables(self.home, kind)
+            self._all[kind] = runnables(self.home, kind, self.known.states)
         return self._all[kind]
 
     @cached_property

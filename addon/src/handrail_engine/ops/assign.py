@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from handrail_engine.changes.draft import Draft
-from handrail_engine.changes.file_plan import some
 from handrail_engine.errors import RefusedError, RejectedError, UnreachableError, UsageError
 from handrail_engine.ha import Json
 from handrail_engine.home import Home
+from handrail_engine.prose import some
 from handrail_engine.registries import Registries, is_glob, name_of
 from handrail_engine.registry import action, planner
 

@@ -8,7 +8,7 @@ from handrail_engine.changes import writing
 from handrail_engine.changes.checking import judge
 from handrail_engine.changes.draft import Draft
 from handrail_engine.changes.faults import check_config, distinct
-from handrail_engine.changes.file_plan import FilePlan, some
+from handrail_engine.changes.file_plan import FilePlan
 from handrail_engine.changes.impact import (
     KIND_OF_DOMAIN,
     Impact,
@@ -19,6 +19,7 @@ from handrail_engine.changes.impact import (
 from handrail_engine.errors import NotFoundError, RejectedError, TimedOutError, UnreachableError
 from handrail_engine.ha import HA, Json
 from handrail_engine.home import Home
+from handrail_engine.prose import some
 from handrail_engine.registry import action, planner, query
 
 STOP_SECONDS = 180

@@ -7,13 +7,13 @@ from typing import Any
 
 from handrail_engine import boards
 from handrail_engine.changes.draft import Draft
-from handrail_engine.changes.file_plan import some
 from handrail_engine.changes.steps import Resource
 from handrail_engine.errors import ConflictError, NotFoundError, RefusedError, UsageError
 from handrail_engine.ha import Json
 from handrail_engine.home import Home
 from handrail_engine.masking import mask_keys
 from handrail_engine.plain import locate, parse_plain
+from handrail_engine.prose import some
 from handrail_engine.references import scan
 from handrail_engine.references.known import Known
 from handrail_engine.registry import planner

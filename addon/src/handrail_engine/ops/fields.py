@@ -6,13 +6,11 @@ from typing import Any
 from handrail_engine.changes.draft import Draft
 from handrail_engine.changes.steps import ApiWrite, Resource
 from handrail_engine.errors import HandrailError, RejectedError, TimedOutError, UnreachableError
-from handrail_engine.ha import HA, Json, Reply
+from handrail_engine.ha import HA, Json, Reply, batches
 from handrail_engine.home import Home
 from handrail_engine.registries import name_of
 
 EXPOSED = "exposed to "
-# HA drops a connection that has more than about a thousand replies waiting.
-_BATCH = 200
 _NOUNS = {"area_id": "area", "entity_id": "id", "name_by_user": "name", "disabled_by": "disabled"}
 
 
@@ -57,9 +55,9 @@ class Fields(Resource):
 
 def send_all(titles: Sequence[str], send: Callable[[str], Reply]) -> None:
     """Run a command for each title, many to a round trip; raise once a batch has a refusal."""
-    for start in range(0, len(titles), _BATCH):
+    for batch in batches(titles):
         refusals = []
-        for title, reply in [(title, send(title)) for title in titles[start : start + _BATCH]]:
+        for title, reply in [(title, send(title)) for title in batch]:
             try:
                 reply.result()
             except (UnreachableError, TimedOutError):
@@ -112,7 +110,9 @@ def assign(
         rows[title], after[title] = row_id, value
         before[title] = first.get(row_id, value_of(row, field))
         if field.startswith(EXPOSED):
-            row["options"].setdefault(field.removeprefix(EXPOSED), {})["should_expose"] = value
+            options, assistant = row["options"], field.removeprefix(EXPOSED)
+            chosen = options.get(assistant, {}) | {"should_expose": value}
+            row["options"] = options | {assistant: chosen}
         else:
             row[field] = value
     if rows:

@@ -222,7 +222,7 @@ def delete(draft: Draft, kind: Grouping, target: str) -> None:
 
 
 def _warn_of_users(draft: Draft, kind: str, key: str) -> None:
-    from handrail_engine.changes.file_plan import some
+    from handrail_engine.prose import some
     from handrail_engine.references import collect
 
     sources = collect(draft.home, draft.tree if draft.home.has_files else None)

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from handrail_engine.changes.draft import Draft
-from handrail_engine.changes.file_plan import some
 from handrail_engine.errors import RefusedError, RejectedError
 from handrail_engine.ha import Json
 from handrail_engine.home import Home
 from handrail_engine.names import matches
+from handrail_engine.prose import some
 from handrail_engine.registries import Registries, entries_of, name_of
 from handrail_engine.registry import action, planner, query
 

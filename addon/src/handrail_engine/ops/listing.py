@@ -32,7 +32,7 @@ def entries(home: Home, kind: Kind, pattern: str = "", domain: str = "") -> Json
     running = None
     if home.online:
         domains = {*(e.domain for e in stored), *(e.domain for e in made_in_ui), *KINDS[kind]}
-        running = Running(home.ha, domains, registry=kind not in ("automation", "scene"))
+        running = Running.read(home.ha, domains, registry=kind not in ("automation", "scene"))
     states = running.states if running else {}
     items = [_row(home, entry, running) for entry in stored]
     items += [

@@ -6,10 +6,10 @@ import re
 from handrail_engine.errors import NotFoundError, RejectedError
 from handrail_engine.ha import Json
 from handrail_engine.home import Home
+from handrail_engine.prose import uncoloured
 from handrail_engine.registry import query
 from handrail_engine.times import epoch, iso
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _RECORD = re.compile(r"^(?=\d{4}-\d\d-\d\d \d\d:)", re.MULTILINE)
 _RAW_LINES = 200
 
@@ -99,4 +99,4 @@ def raw(home: Home, integration: str = "") -> Json:
             ) from None
         text = "".join(r for r in records if f".{integration}" in r.partition("] ")[0])
     # Masked as a whole, as a secret can span lines.
-    return {"lines": home.masker.text(_COLOUR.sub("", text)).splitlines()[-_RAW_LINES:]}
+    return {"lines": home.masker.text(uncoloured(text)).splitlines()[-_RAW_LINES:]}

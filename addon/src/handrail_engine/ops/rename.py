@@ -65,8 +65,7 @@ def _title(verb: str, word: str, moves: dict[str, str]) -> str:
 @planner(agents=True)
 def entities(draft: Draft, pairs: list[tuple[str, str]], *, allow_partial: bool = False) -> None:
     """Give entities new ids, and move every reference to them."""
-    reading = draft.home.ha.states()
-    known, states = Registries.of(draft).need("entity"), reading.result()
+    known, states = Registries.of(draft), draft.home.states
     rows = known["entity"]
     moves: dict[str, str] = {}
     taken = rows.keys() | states.keys() | draft.new_entities
@@ -101,7 +100,7 @@ def references(draft: Draft, pairs: list[tuple[str, str]], *, allow_partial: boo
     """Point the references to some entities, which may be gone, at others that exist."""
     home = draft.home
     moves: dict[str, str] = {}
-    states = home.ha.states().result() if home.online else {}
+    states = home.states if home.online else {}
     names = dict.fromkeys(draft.new_entities) | {
         key: state["attributes"].get("friendly_name")
         for key, state in states.items()

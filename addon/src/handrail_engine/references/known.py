@@ -28,8 +28,8 @@ class Known:
     def __init__(self, home: Home) -> None:
         self._home = home
         ha = self._ha = home.ha
-        states, services = ha.states(), ha.send("get_services")
-        self.states = states.result()
+        services = ha.send("get_services")
+        self.states = home.states
         self.services: Json = services.result()
         self.actions = {f"{owner}.{name}" for owner, each in self.services.items() for name in each}
         # Entities that exist only once an action has created them.

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 
 from handrail_engine.changes.draft import Draft
-from handrail_engine.changes.file_plan import some
 from handrail_engine.changes.impact import ref
 from handrail_engine.errors import RefusedError
 from handrail_engine.ha import Json
 from handrail_engine.masking import leaves
 from handrail_engine.plain import at, dotted, scalars
+from handrail_engine.prose import some
 from handrail_engine.registries import Registries
 
 from . import rewriting
@@ -73,7 +73,7 @@ class Move:
         self._report(self._unread(), allow_partial=allow_partial)
 
     def _in_file(self, source: Source) -> list[Reference]:
-        found = self._movable(source, source.value, [each.found for each in source.references])
+        found = self._movable(source, source.value, source.found)
         references = [Reference(source, each) for each in found]
         for reference in references:
             file, line = reference.place
@@ -88,7 +88,7 @@ class Move:
         draft, resource = self._draft, _RESOURCES.get(source.kind)
         key = [source.id] if source.kind == "ui_helper" else source.id
         pending = any(step.resource == resource and step.key == key for step in draft.writes)
-        found = [each.found for each in source.references]
+        found = source.found
         if not pending and not (found := self._movable(source, source.value, found)):
             return
         if source.kind in ("group", "scene"):
@@ -232,11 +232,11 @@ def warn_of_users(draft: Draft, gone: set[str], advice: str = "") -> None:
     home = draft.home
     written = {step.label for step in draft.writes}
     uses = [
-        (_name(source), reference.mention.id)
+        (_name(source), found.mention.id)
         for source in collect(home, draft.tree if home.has_files else None).items
         if source.spot or (_name(source) not in written and source.domain not in FOLLOWERS)
-        for reference in source.references
-        if reference.mention.id in gone and source.entity_id not in gone
+        for found in source.found
+        if found.mention.id in gone and source.entity_id not in gone
     ]
     if uses:
         users, used = (some(dict.fromkeys(names)) for names in zip(*uses, strict=True))

@@ -48,9 +48,14 @@ class Source:
     _children: dict[Path, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
-    def references(self) -> list["Reference"]:
+    def found(self) -> list[Found]:
         """Everything that it mentions."""
-        return [Reference(self, found) for found in scan(self.value)]
+        return scan(self.value)
+
+    @property
+    def references(self) -> list["Reference"]:
+        """The same, with their places. Not kept: the cycle would hold a whole tree in memory."""
+        return [Reference(self, found) for found in self.found]
 
     def spot_at(self, path: Path) -> Spot | None:
         """Where the value at a path is written."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from handrail_engine.errors import HandrailError, TimedOutError, UnreachableError
 from handrail_engine.forms import current_values, flow
-from handrail_engine.ha import HA, Json, Reply
+from handrail_engine.ha import HA, Json, Reply, batches
 from handrail_engine.home import Home
 from handrail_engine.tree import KINDS, TEMPLATE_DOMAINS, Entry, Spot, Tree, decode
 
@@ -15,8 +15,6 @@ _ENTRY_DOMAINS = {domain for domains in KINDS.values() for domain in domains}
 # These helpers read no entity.
 _SELF_CONTAINED = ("otp", "random", "tod")
 _ABSENT = ("unknown_command", "not_found", "config_not_found")
-# HA drops a connection that has more than about a thousand replies waiting.
-_BATCH = 200
 
 
 class Sources(NamedTuple):
@@ -40,18 +38,37 @@ class Sources(NamedTuple):
         self.skipped.append({"source": source, "reason": error.message})
 
 
+class _Asked(NamedTuple):
+    ha: HA
+    boards: Reply
+    helpers: Reply
+    persons: Reply
+    energy: Reply
+
+
+def _ask(ha: HA) -> _Asked:
+    return _Asked(
+        ha,
+        ha.send("lovelace/dashboards/list"),
+        ha.send("config_entries/get", type_filter=["helper"]),
+        ha.send("person/list"),
+        ha.send("energy/get_prefs"),
+    )
+
+
 def collect(home: Home, tree: Tree | None = None) -> Sources:
     """Read the files (`tree`, or those on disk) and HA's storage, as far as each can be reached."""
     found = Sources([], [])
+    # HA answers these while the files are read.
+    asked = _ask(home.ha.unmasked()) if home.online else None
     if home.has_files:
         _files(tree or home.tree, found)
     else:
         found.skip("YAML files", home.no_folder)
-    if not home.online:
+    if asked is None:
         reason = "Home Assistant was not asked"
         found.skipped.append({"source": "UI dashboards and helpers, energy", "reason": reason})
         return found
-    ha = home.ha.unmasked()
     for name, read in (
         ("automations, scripts, scenes and groups", _running),
         ("dashboards", _dashboards),
@@ -59,7 +76,7 @@ def collect(home: Home, tree: Tree | None = None) -> Sources:
         ("persons and energy settings", _settings),
     ):
         try:
-            read(ha, found, home)
+            read(asked, found, home)
         except HandrailError as error:
             found.skip(name, error)
     return found
@@ -140,9 +157,10 @@ def _yaml_dashboards(tree: Tree) -> Iterator[tuple[str, str]]:
                 yield str(url_path), name
 
 
-def _running(ha: HA, found: Sources, home: Home) -> None:
+def _running(asked: _Asked, found: Sources, home: Home) -> None:
     """What HA runs and no file that was read shows."""
-    states = ha.states(domains=["group", "scene"] if home.has_files else None).result()
+    ha = asked.ha
+    states = ha.states(domains=["group", "scene"]).result() if home.has_files else home.states
     in_files = {
         f"group.{key}" for s in found.items if s.kind == "group" for key in _mapping(s.value)
     }
@@ -161,27 +179,26 @@ def _running(ha: HA, found: Sources, home: Home) -> None:
             kind: SourceKind = "scene" if domain == "scene" else "group"
             value = {"entities": members}
             found.items.append(Source(kind, entity_id, name, value, entity_id=entity_id))
-    for start in range(0, len(runnable), _BATCH):
-        batch = runnable[start : start + _BATCH]
-        asked = [ha.send(f"{e.partition('.')[0]}/config", entity_id=e) for e, _, _ in batch]
-        for (entity_id, name, key), reply in zip(batch, asked, strict=True):
+    for batch in batches(runnable):
+        replies = [ha.send(f"{e.partition('.')[0]}/config", entity_id=e) for e, _, _ in batch]
+        for (entity_id, name, key), reply in zip(batch, replies, strict=True):
             kind = "script" if entity_id.startswith("script.") else "automation"
             value = reply.result_or({}, "not_found").get("config")
             shown = str(key or entity_id)
             found.items.append(Source(kind, shown, name, value, entity_id=entity_id))
 
 
-def _dashboards(ha: HA, found: Sources, home: Home) -> None:
-    boards = ha.send("lovelace/dashboards/list").result_or([], "unknown_command")
+def _dashboards(asked: _Asked, found: Sources, home: Home) -> None:
+    ha, boards = asked.ha, asked.boards.result_or([], "unknown_command")
     read = {source.id for source in found.items if source.kind == "dashboard"}
     titles = {
         b["url_path"]: b["title"] for b in boards if b["mode"] != "yaml" or not home.has_files
     }
     listed = {board["url_path"] for board in boards}
-    asked: dict[str, Reply] = {path: ha.send("lovelace/config", url_path=path) for path in titles}
+    replies = {path: ha.send("lovelace/config", url_path=path) for path in titles}
     if "lovelace" not in listed | read:
-        asked["lovelace"] = ha.send("lovelace/config")
-    for url_path, reply in asked.items():
+        replies["lovelace"] = ha.send("lovelace/config")
+    for url_path, reply in replies.items():
         try:
             if value := reply.result_or(None, *_ABSENT):
                 found.items.append(Source("dashboard", url_path, titles.get(url_path, ""), value))
@@ -189,10 +206,9 @@ def _dashboards(ha: HA, found: Sources, home: Home) -> None:
             found.skip(f"dashboard {url_path}", error)
 
 
-def _ui_helpers(ha: HA, found: Sources, home: Home) -> None:
+def _ui_helpers(asked: _Asked, found: Sources, home: Home) -> None:
     """HA shows a helper's options only as the suggestions of its options form."""
-    entries = ha.call("config_entries/get", type_filter=["helper"])
-    entries = [entry for entry in entries if entry["domain"] not in _SELF_CONTAINED]
+    entries = [entry for entry in asked.helpers.result() if entry["domain"] not in _SELF_CONTAINED]
     rows = home.registry if entries else []
     owned = {row["config_entry_id"]: row for row in reversed(rows)}
     for entry in entries:
@@ -201,7 +217,7 @@ def _ui_helpers(ha: HA, found: Sources, home: Home) -> None:
         value = row.get("options", {}).get(domain) if domain == "switch_as_x" else None
         try:
             if value is None and entry["supports_options"]:
-                with flow(ha, "options", entry["entry_id"]) as form:
+                with flow(asked.ha, "options", entry["entry_id"]) as form:
                     value = current_values(form.step.get("data_schema") or [])
         except HandrailError as error:
             found.skip(label, error)
@@ -209,16 +225,15 @@ def _ui_helpers(ha: HA, found: Sources, home: Home) -> None:
         source = Source("ui_helper", entry["entry_id"], entry["title"], value, domain=domain)
         source.entity_id = row.get("entity_id")
         found.items.append(source)
-        if domain not in ("template", "group") and not source.references:
+        if domain not in ("template", "group") and not source.found:
             found.skipped.append({"source": label, "reason": "its options do not show its source"})
 
 
-def _settings(ha: HA, found: Sources, home: Home) -> None:
-    asked, energy = ha.send("person/list"), ha.send("energy/get_prefs")
-    persons = asked.result_or({}, *_ABSENT)
+def _settings(asked: _Asked, found: Sources, home: Home) -> None:
+    persons = asked.persons.result_or({}, *_ABSENT)
     for person in persons.get("storage", []) + (
         [] if home.has_files else persons.get("config", [])
     ):
         found.items.append(Source("person", person["id"], person["name"], person))
-    if prefs := energy.result_or(None, *_ABSENT):
+    if prefs := asked.energy.result_or(None, *_ABSENT):
         found.items.append(Source("energy", "energy", "Energy settings", prefs))

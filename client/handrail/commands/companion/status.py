@@ -1,6 +1,5 @@
 """Whether the add-on can be reached, and its log."""
 
-import re
 from typing import Annotated
 
 from handrail.context import Context
@@ -8,6 +7,7 @@ from handrail.definition import Effect, command
 from handrail.results import Report
 from handrail_engine.errors import AuthError, NoAddonError, UnreachableError, UsageError
 from handrail_engine.ha import Json
+from handrail_engine.prose import uncoloured
 
 MAX_LINES = 10_000
 
@@ -48,5 +48,5 @@ def logs(ctx: Context, *, lines: Annotated[int, "how many of the last lines"] = 
             error.hint = "A standalone `handrail-addon` logs to its own standard error."
         raise
     text = str(ctx.ha.rest("GET", f"/api/hassio/addons/{slug}/logs?lines={lines}"))
-    found = re.sub(r"\x1b\[[0-9;]*m", "", text).splitlines()[-lines:]
+    found = uncoloured(text).splitlines()[-lines:]
     return Report({"lines": found}, lambda data: data["lines"], narrow="--lines", keep_end=True)
