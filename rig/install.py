@@ -16,8 +16,7 @@ from rig.errors import RigError
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = ROOT / ".rig"
 DEFAULT_VERSION = "2026.12.x"
-PYTHON = "3.14"
-PYTHON_RANGE = ">=3.14.2,<3.15"
+PYTHON = ("3.14", 2)
 FRONTEND = "home-assistant-frontend"
 
 # Installed on top of the integrations that Core always loads.
@@ -56,7 +55,7 @@ def uv() -> str:
 def _install(venv: Path, version: str) -> None:
     python = venv / "bin" / "python"
     if not python.exists():
-        _run(uv(), "venv", "--no-project", "--clear", "--python", _base_python(), venv)
+        _run(uv(), "venv", "--no-project", "--clear", "--python", base_python(*PYTHON), venv)
     pip = (uv(), "pip", "install", "--no-config", "--python", python)
     series = version.removesuffix(".x")
     _run(*pip, f"homeassistant=={series}" + (".*" if series.count(".") == 1 else ""))
@@ -96,20 +95,20 @@ def _requirements(package: Path) -> list[str]:
     return sorted(found)
 
 
-def _base_python() -> str:
-    """A Python that Core accepts: one on this machine, else uv's, else micromamba's."""
-    prefix = CACHE / "python"
+def base_python(series: str, least: int = 0) -> str:
+    """A Python such as 3.14, from patch `least` on: this machine's, else uv's or micromamba's."""
+    prefix = CACHE / f"python{series}"
     if (prefix / "bin" / "python").exists():
         return str(prefix / "bin" / "python")
     env = {**os.environ, "UV_PYTHON_INSTALL_DIR": str(CACHE / "uv-python"), "UV_HTTP_RETRIES": "0"}
-    find = [uv(), "python", "find", "--no-project", "--system", PYTHON_RANGE]
-    for command in (find, [uv(), "python", "install", "--no-bin", PYTHON], find):
+    find = [uv(), "python", "find", "--no-project", "--system", f"~={series}.{least}"]
+    for command in (find, [uv(), "python", "install", "--no-bin", series], find):
         done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
         if command is find and done.returncode == 0:
             return done.stdout.strip()
     if shutil.which("micromamba") is None:
-        raise RigError(f"Core needs Python {PYTHON} and uv could not download it: put one on PATH")
-    _run("micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", f"python={PYTHON}")
+        raise RigError(f"Python {series} is needed and uv could not download it: put one on PATH")
+    _run("micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", f"python={series}")
     return str(prefix / "bin" / "python")
 
 

@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -79,10 +80,13 @@ class Process:
             await asyncio.sleep(0.1)
 
 
-def tail(log: Path, lines: int) -> str:
-    """The last lines of a log."""
-    text = log.read_text(errors="replace") if log.exists() else ""
-    return "".join(text.splitlines(keepends=True)[-lines:])
+def tail(log: Path, lines: int, since: int = 0) -> str:
+    """The last lines of a log, from the byte `since` on. Only its end is read."""
+    if not log.exists():
+        return ""
+    with log.open("rb") as file:
+        file.seek(max(since, log.stat().st_size - max(lines, 1000) * 1024))
+        return b"".join(deque(file, lines)).decode(errors="replace")
 
 
 class Ports:

@@ -67,6 +67,8 @@ async def _check(request: web.Request) -> web.Response:
 @routes.get("/core/logs/latest")
 async def _latest_logs(request: web.Request) -> web.Response:
     core = request.app[SUPERVISOR].core
+    if "lines" in request.query:
+        return logs(request, core.log, core.last_start)
     return web.Response(body=core.log.read_bytes()[core.last_start :], content_type="text/plain")
 
 

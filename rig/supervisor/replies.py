@@ -23,9 +23,9 @@ def ok(data: Any = None) -> web.Response:
     return web.json_response({"result": "ok", "data": {} if data is None else data})
 
 
-def logs(request: web.Request, log: Path) -> web.Response:
+def logs(request: web.Request, log: Path, since: int = 0) -> web.Response:
     """The end of a log, as plain text."""
-    return web.Response(text=tail(log, max(2, int(request.query.get("lines", 100)))))
+    return web.Response(text=tail(log, max(2, int(request.query.get("lines", 100))), since))
 
 
 async def body(request: web.Request) -> dict[str, Any]:

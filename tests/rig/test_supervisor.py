@@ -10,6 +10,7 @@ import aiohttp
 import pytest
 
 from rig import HAError
+from tests.support import until
 
 ECHO = [sys.executable, str(Path(__file__).with_name("echo_app.py"))]
 BARE = "automation: !include automations.yaml\n"
@@ -188,6 +189,15 @@ async def test_an_app_can_check_and_start_a_stopped_core(rig, app):
     assert await status(app.post("/core/check")) == 200
     assert await status(app.post("/core/start")) == 200
     assert await status(app.get("/core/api/config")) == 200
+
+
+async def test_the_latest_log_is_cut_to_the_lines_asked_for(rig, browser):
+    written = {"message": "\n".join(map(str, range(200))), "level": "warning"}
+    rig.rest("POST", "/api/services/system_log/write", written)
+    until(lambda: "\n199" in rig.core.log.read_text(), "the line is logged")
+    url = f"{rig.url}/api/hassio/core/logs/latest?lines=5"
+    async with browser.get(url, headers={"Authorization": f"Bearer {rig.token}"}) as reply:
+        assert (reply.status, len((await reply.text()).splitlines())) == (200, 5)
 
 
 def test_the_restart_action_goes_through_supervisor(rig):
