@@ -6,13 +6,14 @@ import shlex
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from rig import Rig, make_home
 from rig.wire import Wire
 
-from .lines import FURNITURE, HISTORY, SCENES, furnish
-from .timing import HANDRAIL, Mcp, Sample, process
+from .furniture import AGENT, FURNITURE, HISTORY, SCENES, credit_agent, furnish
+from .timing import HANDRAIL, Mcp, Sample, process, resident_mb
 
 OFF_SITE = 0.08
 
@@ -54,12 +55,8 @@ class Site:
         url, token, prefix = self.rig.url, self.rig.token, "HA"
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         if gateway:
-            adding = [HANDRAIL, "gateway", "agent", "add", folder.name, "--out", str(folder)]
-            added = process([*adding, "--confirm", "--dir", str(self.rig.dir)], {})
-            assert not added.failed, added.err
-            lines = (folder / ".env").read_text().splitlines()
-            token = dict(line.split("=", 1) for line in lines if "=" in line)["GATEWAY_TOKEN"]
             url, prefix = f"http://127.0.0.1:{self.rig.gateway_port}", "GATEWAY"
+            token = self._agent_token
         with Wire(url, round_trip or 0) as wire:
             url = url if round_trip is None else wire.url
             (folder / ".env").write_text(f"{prefix}_URL={url}\n{prefix}_TOKEN={token}\n")
@@ -68,10 +65,24 @@ class Site:
                 route.cli("companion status")  # finds the add-on, as `setup` does
             yield route
 
-    def curl(self, url: str) -> Sample:
+    @cached_property
+    def _agent_token(self) -> str:
+        folder = self.scratch / "agent"
+        adding = [HANDRAIL, "gateway", "agent", "add", AGENT, "--out", str(folder)]
+        added = process([*adding, "--confirm", "--dir", str(self.rig.dir)], {})
+        assert not added.failed, added.err
+        lines = (folder / ".env").read_text().splitlines()
+        return dict(line.split("=", 1) for line in lines if "=" in line)["GATEWAY_TOKEN"]
+
+    def addon_mb(self) -> float:
+        """The add-on's resident memory now."""
+        assert self.rig.addon.process
+        return resident_mb(self.rig.addon.process.pid)
+
+    def curl(self, url: str, path: str = "/api/config", method: str = "GET") -> Sample:
         """The yardstick: one curl of /api/config."""
         header = f"Authorization: Bearer {self.rig.token}"
-        return process(["curl", "-sSf", "-H", header, f"{url}/api/config"], {})
+        return process(["curl", "-sSf", "-X", method, "-H", header, url + path], {})
 
 
 @contextlib.contextmanager
@@ -79,15 +90,16 @@ def site(entities: int, automations: int, seed: int) -> Iterator[Site]:
     """Boot and furnish a home, and make its planted faults happen."""
     files = make_home.build(entities, automations, seed)
     answers = json.loads(files.pop("answers.json"))
-    files |= {name: files[name] + text for name, text in FURNITURE.items()}
+    files |= {name: files.get(name, "") + text for name, text in FURNITURE.items()}
     files["scenes.yaml"] = SCENES
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch) / "tree"
-        tree.mkdir()
         for name, text in files.items():
+            (tree / name).parent.mkdir(parents=True, exist_ok=True)
             (tree / name).write_text(text, encoding="utf-8")
         edited = process([HANDRAIL, "batch", "--config-dir", str(tree)], {"HOME": scratch}, HISTORY)
         assert not edited.failed, edited.out
+        credit_agent(tree)
         with Rig(Path(scratch) / "rig", tree) as rig:
             home = Site(rig, Path(scratch))
             with home.route(None) as route:

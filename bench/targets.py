@@ -15,13 +15,14 @@ from .site import OFF_SITE, Site
 from .timing import HANDRAIL, Mcp, Sample, median, process, resident_mb, table, verdict
 
 ENTITY = "sensor.outdoor_temperature"
-# Our line, its target as a multiple of curl, hass-cli's line, and ha-mcp's call.
-READS: list[tuple[str, float, str, str, dict[str, object]]] = [
-    (f"ent show {ENTITY}", 2.0, f"state get {ENTITY}", "ha_get_state", {"entity_id": ENTITY}),
-    ("health", 2.5, "config release", "ha_get_system_health", {}),
-    ("ent ls --domain light", 2.5, "state list ^light", "ha_search", {"domain_filter": "light"}),
-    ("auto ls", 2.5, "state list ^automation", "ha_search", {"domain_filter": "automation"}),
-]
+SHOW = f"ent show {ENTITY}"
+# By command, our line and its target as a multiple of curl.
+READS = {
+    "ent show": (SHOW, 2.0),
+    "health": ("health", 2.5),
+    "ent ls": ("ent ls --domain light", 2.5),
+    "auto ls": ("auto ls", 2.5),
+}
 HOMES = 20
 
 
@@ -41,7 +42,8 @@ def off_site(home: Site, runs: int) -> None:
         curl = median(partial(home.curl, url), runs).ms
 
         def rows() -> Iterator[list[object]]:
-            for line, target, other, tool, arguments in READS:
+            for name, (line, target) in READS.items():
+                other, (tool, arguments) = peers.HASS_CLI[name], peers.HA_MCP[name]
                 cli = median(partial(route.cli, line), runs, route.wire)
                 assert not cli.failed, cli.err
                 peer = median(partial(peers.hass_cli, url, token, other), runs)
@@ -63,7 +65,7 @@ def loopback(home: Site, runs: int) -> None:
 
     def rows() -> Iterator[list[object]]:
         with home.route(None) as route:
-            for line, other in ((READS[0][0], READS[0][2]), ("--help", "--help")):
+            for line, other in ((SHOW, peers.HASS_CLI["ent show"]), ("--help", "--help")):
                 ours = median(partial(route.cli, line), runs).ms
                 peer = median(partial(peers.hass_cli, url, token, other), runs).ms
                 name = f"`{line.replace(ENTITY, 'ID')}`, ms"
@@ -76,9 +78,9 @@ def loopback(home: Site, runs: int) -> None:
             for line, limit in (("find grandma lamp", 500), ("doctor", 2000)):
                 ours = median(partial(route.cli, line), runs).ms
                 yield [f"`{line}`, ms", ours, "", verdict(ours, limit)]
-            ready, size = _started(route.mcp, "handrail", {"command": READS[0][0]})
+            ready, size = _started(route.mcp, "handrail", {"command": SHOW})
             peer, peer_size = _started(
-                partial(peers.ha_mcp, url, token, home.scratch), *READS[0][3:]
+                partial(peers.ha_mcp, url, token, home.scratch), *peers.HA_MCP["ent show"]
             )
             yield ["MCP ready, ms", ready, f"ha-mcp {peer:.0f}", verdict(ready, 1000)]
             yield [
@@ -120,7 +122,7 @@ def _started(
 
 def _warm(start: Callable[[], Mcp]) -> float:
     with start() as server:
-        sample = median(partial(server.call, "handrail", command=READS[0][0]), 200)
+        sample = median(partial(server.call, "handrail", command=SHOW), 200)
     assert not sample.failed, sample.err
     return sample.ms
 
@@ -171,7 +173,7 @@ def without_addon(home: Site, runs: int) -> None:
     home.rig.stop_addon()
     with home.route(OFF_SITE, addon=False) as route:
         curl = median(partial(home.curl, route.wire.url), runs).ms
-        lines = [*(read[0] for read in READS), "auto why 'Balcony Watering'", "doctor"]
+        lines = [*(read[0] for read in READS.values()), "auto why 'Balcony Watering'", "doctor"]
         samples = ((line, median(partial(route.cli, line), runs)) for line in lines)
         rows = ([line.replace(ENTITY, "ID"), _ms(each), each.ms / curl] for line, each in samples)
         table("Off-site, without the add-on", ["read", "ms", "x curl"], rows)

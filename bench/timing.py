@@ -1,6 +1,7 @@
 """Time a process or an MCP call, and print tables."""
 
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -57,10 +58,15 @@ def process(argv: Sequence[str], env: Mapping[str, str], stdin: str = "") -> Sam
     )
 
 
-def median(run: Callable[[], Sample], runs: int, wire: Wire | None = None) -> Sample:
-    """The median of some runs after one to warm up, with the traffic of the last."""
-    samples = []
-    for _ in range(runs + 1):
+def median(
+    run: Callable[[], Sample], runs: int, wire: Wire | None = None, enough_ms: float = math.inf
+) -> Sample:
+    """The median of some runs after one to warm up, with the traffic of the last.
+
+    They end early once they have taken `enough_ms` together.
+    """
+    samples: list[Sample] = []
+    while len(samples) <= runs and sum(sample.ms for sample in samples[1:]) < enough_ms:
         if wire:
             wire.reset()
         samples.append(run())
