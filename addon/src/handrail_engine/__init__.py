@@ -1,3 +1,3 @@
 """What the add-on and the client share: the config tree, changes, the journal and errors."""
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"

@@ -187,9 +187,8 @@ def judged(
                     raise denial(verdict.reasons) from None
         raise
     preview = plan.preview()
-    return _own_fields(preview, home.masker.data(preview)), judge(
-        plan, policy
-    ) if plan.steps else None
+    judgement = judge(plan, preview, policy) if plan.steps else None
+    return _own_fields(preview, home.masker.data(preview)), judgement
 
 
 def _own_fields(result: Json, masked: Json) -> Json:

@@ -43,7 +43,7 @@ class Judgement(NamedTuple):
     view: Json
 
 
-def judge(plan: Plan, policy: Policy) -> Judgement:
+def judge(plan: Plan, preview: Json, policy: Policy) -> Judgement:
     """Judge a plan for the agent that its home names."""
     home = plan.draft.home
     survey = Survey(home)
@@ -52,7 +52,6 @@ def judge(plan: Plan, policy: Policy) -> Judgement:
     verdict = policy.judge(home.actor.name, deeds)
     shown = [deed for deed in deeds if deed.kind != FOLLOWS or deed.guard]
     content = [plan.id, sorted(repr((d.kind, d.action, d.entity)) for d in shown), reach.read]
-    preview = plan.preview()
     view = {
         "title": plan.title,
         "targets": list(dict.fromkeys(map(str, shown))),

@@ -21,6 +21,7 @@ _REGISTRY_KEYS: dict[object, Role] = {
     "floor_id": "floor",
     "label_id": "label",
 }
+_REGISTRY_ROLES = frozenset(_REGISTRY_KEYS.values())
 # Never rendered, so not even Jinja in them refers to anything.
 _COMMENT_KEYS = frozenset({"alias", "description", "note", "example", "metadata", "selector"})
 _TEXT_KEYS = frozenset(
@@ -73,7 +74,7 @@ def in_text(text: str, role: Role = "maybe") -> tuple[Mention, ...]:
 
         parsed = in_template(text, role if role in ("entity", "action") else None)
         return tuple(_quoted(text)) if parsed is None else parsed
-    if role in _REGISTRY_KEYS.values():
+    if role in _REGISTRY_ROLES:
         plain = text not in ("", "none", "all") and "[[" not in text
         kind: Kind = role  # type: ignore[assignment]
         return (Mention(kind, text, 0, len(text)),) if plain else ()
@@ -111,9 +112,10 @@ def _walk(
     value: Any, path: Path, role: Role, found: list[Found], *, payload: bool, disabled: bool
 ) -> None:
     if isinstance(value, str):
-        if role in _REGISTRY_KEYS.values() and not _names_registry(path, value):
+        if role in _REGISTRY_ROLES and not _names_registry(path, value):
             role = "text"
-        found += (Found(path, value, each, disabled=disabled) for each in in_text(value, role))
+        if mentions := in_text(value, role):
+            found += [Found(path, value, each, disabled=disabled) for each in mentions]
     elif isinstance(value, list):
         for index, item in enumerate(value):
             _walk(item, (*path, index), role, found, payload=payload, disabled=disabled)

@@ -2,13 +2,14 @@
 
 import copy
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from handrail_engine.errors import RefusedError
 from handrail_engine.plain import at, dotted
 from handrail_engine.tree import Document, Node, Scalar, Tree, decode
-from handrail_engine.tree.document import bom_of
+from handrail_engine.tree.document import HAS_ALIAS, bom_of
 from handrail_engine.tree.values import quote
 
 from .data import Found, Path
@@ -93,7 +94,7 @@ def _in_yaml(
         key = next(key for key in result.duplicates if key.value in moves.values())
         old = next(old for old, new in moves.items() if new == key.value)
         raise _both(f"{name}:{result.line(key)}", old, key.value)
-    if not _reads_as(doc.root, result.root, wanted):
+    if not _reads_as(doc.root, result.root, wanted, sorted(wanted)):
         raise RefusedError(
             f"{name} would not read back as intended", "Edit it with `handrail config patch`."
         )
@@ -126,11 +127,15 @@ def _whole(doc: Document, scalar: Scalar, text: str) -> Splice:
     return properties.end() if properties else scalar.start, scalar.end, quote(text, '"')
 
 
-def _reads_as(old: Node, new: Node, wanted: Mapping[int, str]) -> bool:
+def _reads_as(old: Node, new: Node, wanted: Mapping[int, str], starts: list[int]) -> bool:
     """Whether the wanted scalars changed as intended, and nothing else did."""
+    touched = bisect_left(starts, old.start) < bisect_left(starts, old.end)
+    if not touched and not old.flags & HAS_ALIAS:
+        return old.value is new.value or repr(old.value) == repr(new.value)
     if (old.kind, old.anchor, len(old.children)) != (new.kind, new.anchor, len(new.children)):
         return False
     if old.kind == "scalar":
         is_text = isinstance(old.value, str)
         return repr(new.value) == repr(wanted.get(old.start, old.value) if is_text else old.value)
-    return all(_reads_as(a, b, wanted) for a, b in zip(old.children, new.children, strict=True))
+    pairs = zip(old.children, new.children, strict=True)
+    return all(_reads_as(a, b, wanted, starts) for a, b in pairs)
