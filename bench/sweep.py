@@ -22,7 +22,12 @@ GROWTH = 12
 # Slow commands get fewer runs, or the largest home would take hours.
 ENOUGH_MS = 1500
 # How MCP and the gateway refuse what they do not offer.
-_CLOSED = ("An agent ", "out of an agent's reach", "This interface cannot reach")
+_CLOSED = (
+    "An agent ",
+    "out of an agent's reach",
+    "This interface cannot reach",
+    "is over 20,000 tokens",
+)
 
 
 @dataclass

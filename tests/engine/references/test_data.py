@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handrail_engine.home import Actor, Home
-from handrail_engine.references import collect, in_text, rewrite, scan
+from handrail_engine.references import Source, collect, in_text, rewrite, scan
 from handrail_engine.tree import Folder
 
 
@@ -34,6 +34,9 @@ def test_each_spelling_is_found_and_can_be_rewritten(template):
     (mention,) = (each for each in in_text(template) if each.kind == "entity")
     assert mention.id == "light.a"
     assert named(rewrite(template, [mention], "switch.2nd")) == ["switch.2nd"]
+    renamed = Source("script", "x", "X", {"x": rewrite(template, [mention], "light.Porch_Lamp")})
+    assert renamed.may_name(["light.other", "light.porch_lamp"])
+    assert not renamed.may_name(["light.other"])
 
 
 @pytest.mark.parametrize(

@@ -148,11 +148,9 @@ class _Roots:
             yield from self._reach.of_config(write.after)
             yield from _jinja(write.before, write.after)
         elif write.resource == "fields.FIELDS":
-            ids = tuple(write.key["rows"].values())
+            wanted = set(write.key["rows"].values())
             rows = survey.rows.items()
-            found = [
-                e for e, row in rows if e in ids or row["id"] in ids or row["device_id"] in ids
-            ]
+            found = [e for e, row in rows if wanted & {e, row["id"], row["device_id"]}]
             found += write.after.values() if write.key["field"] == "entity_id" else ()
             yield from (
                 map(self._of_row, found) if found else [Deed("registry", subject=write.label)]

@@ -92,7 +92,7 @@ def _check_leftovers(draft: Draft, plan: FilePlan, running: Running) -> None:
         return
     tree = draft.home.tree
     doubted = running.without_entry(_hiding(tree, plan.reloads, entries), entries)
-    if not (lost := [each for each in lost if each not in doubted]):
+    if not (lost := sorted(set(lost) - set(doubted))):
         draft.notes.append(f"Not found in the files that can be read: {some(doubted)}.")
         return
     raise RefusedError(

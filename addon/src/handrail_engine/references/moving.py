@@ -234,6 +234,7 @@ def warn_of_users(draft: Draft, gone: set[str], advice: str = "") -> None:
     uses = [
         (_name(source), found.mention.id)
         for source in collect(home, draft.tree if home.has_files else None).items
+        if source.may_name(gone)
         if source.spot or (_name(source) not in written and source.domain not in FOLLOWERS)
         for found in source.found
         if found.mention.id in gone and source.entity_id not in gone

@@ -1,6 +1,7 @@
 """A thing that holds references, and where each of them is written."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -10,6 +11,7 @@ from handrail_engine.tree import Entry, Scalar, Spot
 from .data import Found, Path, scan
 from .mention import Mention
 
+_FEW = 10
 SourceKind = Literal[
     "automation",
     "script",
@@ -56,6 +58,13 @@ class Source:
     def references(self) -> list["Reference"]:
         """The same, with their places. Not kept: the cycle would hold a whole tree in memory."""
         return [Reference(self, found) for found in self.found]
+
+    def may_name(self, entity_ids: Collection[str]) -> bool:
+        """False if none of a few ids can be in it, which is far quicker to see than `found`."""
+        if len(entity_ids) > _FEW:
+            return True
+        text = repr(self.value).lower()
+        return any(each.partition(".")[2] in text for each in entity_ids)
 
     def spot_at(self, path: Path) -> Spot | None:
         """Where the value at a path is written."""
