@@ -50,6 +50,7 @@ _INSTEAD: dict[str, tuple[str, str]] = {
         ("device show", "Sun"),
         ("ent disable", "light.hall"),
         ("ent enable", "sensor.sun_solar_azimuth"),
+        ("ent expose", "'light.*' --remove"),
         ("ent ls", "--domain light"),
         ("ent rename", "input_boolean.guest_mode input_boolean.visitors"),
         ("floor create", "Roof"),
