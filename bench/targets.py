@@ -12,7 +12,7 @@ from websockets.sync.client import connect
 
 from . import peers
 from .site import OFF_SITE, Site
-from .timing import HANDRAIL, Mcp, Sample, median, process, resident_mb, table, verdict
+from .timing import HANDRAIL, Mcp, Sample, in_turn, median, process, resident_mb, table, verdict
 
 ENTITY = "sensor.outdoor_temperature"
 SHOW = f"ent show {ENTITY}"
@@ -66,8 +66,9 @@ def loopback(home: Site, runs: int) -> None:
     def rows() -> Iterator[list[object]]:
         with home.route(None) as route:
             for line, other in ((SHOW, peers.HASS_CLI["ent show"]), ("--help", "--help")):
-                ours = median(partial(route.cli, line), runs).ms
-                peer = median(partial(peers.hass_cli, url, token, other), runs).ms
+                ours, peer = in_turn(
+                    3 * runs, partial(route.cli, line), partial(peers.hass_cli, url, token, other)
+                )
                 name = f"`{line.replace(ENTITY, 'ID')}`, ms"
                 yield [
                     name,

@@ -82,6 +82,12 @@ def median(
     )
 
 
+def in_turn(runs: int, *rivals: Callable[[], Sample]) -> list[float]:
+    """Each one's median, run in turn so that a slow spell of the machine hits all alike."""
+    rounds = [[run().ms for run in rivals] for _ in range(runs + 1)]
+    return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
+
+
 def resident_mb(pid: int) -> float:
     """A process's resident memory now."""
     return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
