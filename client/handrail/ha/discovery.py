@@ -11,10 +11,15 @@ _RUNNING = ("started", "startup")
 
 
 def find_addon(ha: HA, slug: str = "") -> Json:
-    """The installed add-on's row. Its slug starts with its repository's, which varies."""
+    """The installed add-on's row."""
+    return choose_addon(ask_supervisor(ha, "/addons").result()["addons"], slug)
+
+
+def choose_addon(rows: list[Json], slug: str) -> Json:
+    """Ours among the installed ones. Its slug starts with its repository's, which varies."""
     found = [
         addon
-        for addon in ask_supervisor(ha, "/addons").result()["addons"]
+        for addon in rows
         if (addon["slug"] == slug if slug else addon["slug"].partition("_")[2] == SLUG)
     ]
     found = [addon for addon in found if addon["state"] in _RUNNING] or found[:1]

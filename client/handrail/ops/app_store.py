@@ -6,7 +6,7 @@ from typing import Any
 
 from handrail.apps.lookup import RUNNING, ask, installed
 from handrail.context import Context
-from handrail.ha.discovery import find_addon
+from handrail.ha.discovery import choose_addon
 from handrail.probe import probe_addon
 from handrail_engine.changes.draft import Draft
 from handrail_engine.changes.steps import Resource
@@ -96,17 +96,18 @@ def remove(draft: Draft, target: str) -> None:
 
 def _ours(home: Home) -> Json | None:
     """Handrail's add-on, if it is installed, from whichever repository."""
-    if not any(a["slug"].partition("_")[2] == SLUG for a in ask(home.ha, "/addons")()["addons"]):
+    rows = ask(home.ha, "/addons")()["addons"]
+    if not any(row["slug"].partition("_")[2] == SLUG for row in rows):
         return None
     wanted = home.service(Context).connection.instance.companion_slug
-    return installed(home.ha, find_addon(home.ha, wanted)["slug"])
+    return installed(home.ha, choose_addon(rows, wanted)["slug"])
 
 
 @planner(agents=False)
 def companion(draft: Draft, url: str) -> None:
     """Do whatever is still missing for Handrail's add-on to run."""
     url, asked = _checked(url), ask(draft.home.ha, "/store/repositories")
-    known, info = _listed(asked(), url), _ours(draft.home)
+    info, known = _ours(draft.home), _listed(asked(), url)
     if info and not (known and known["slug"] == info["repository"]):
         draft.notes.append(f"{info['slug']} came from another repository; no second is installed.")
     wanted = {
