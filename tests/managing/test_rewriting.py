@@ -7,7 +7,9 @@ from handrail_engine.changes.planning import make_plan
 from handrail_engine.errors import UsageError
 from handrail_engine.home import Actor, Home
 from handrail_engine.plain import parse_plain
+from handrail_engine.references.rewriting import _reads_as
 from handrail_engine.tree import Folder
+from handrail_engine.tree.parser import parse
 
 
 @pytest.mark.parametrize(
@@ -74,3 +76,13 @@ def test_states_and_times_stay_text():
 def test_what_the_api_cannot_take_is_refused(text):
     with pytest.raises(UsageError):
         parse_plain(text)
+
+
+@pytest.mark.parametrize(
+    ("rest", "holds"),
+    [("[&x 1, 2]", True), ("[&y 1, 2]", False), ("[1, 2]", False), ("[&x 1, 3]", False)],
+)
+def test_the_proof_sees_a_change_outside_the_renamed_id(rest, holds):
+    before = parse("a: light.old\nb: [&x 1, 2]\n", "x.yaml")
+    after = parse(f"a: light.new\nb: {rest}\n", "x.yaml")
+    assert _reads_as(before, after, {3: "light.new"}) is holds

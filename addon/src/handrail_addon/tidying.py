@@ -10,7 +10,7 @@ IDLE_SECONDS = 10
 # The parsed config makes the next command quick, so it stays for as long as somebody is at work.
 FORGET_SECONDS = 300
 # Objects made since the last collection. A job makes a great many and drops them all again, so
-# collecting while it runs finds nothing, takes a third of its time, and makes big homes quadratic.
+# collecting while it runs finds nothing, slows it, and makes big homes quadratic.
 _BETWEEN_JOBS = 30_000
 _WITHIN_A_JOB = 500_000
 

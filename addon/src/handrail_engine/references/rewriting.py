@@ -94,7 +94,7 @@ def _in_yaml(
         key = next(key for key in result.duplicates if key.value in moves.values())
         old = next(old for old, new in moves.items() if new == key.value)
         raise _both(f"{name}:{result.line(key)}", old, key.value)
-    if not _reads_as(doc.root, result.root, wanted, sorted(wanted)):
+    if not _reads_as(doc, result, wanted):
         raise RefusedError(
             f"{name} would not read back as intended", "Edit it with `handrail config patch`."
         )
@@ -127,15 +127,20 @@ def _whole(doc: Document, scalar: Scalar, text: str) -> Splice:
     return properties.end() if properties else scalar.start, scalar.end, quote(text, '"')
 
 
-def _reads_as(old: Node, new: Node, wanted: Mapping[int, str], starts: list[int]) -> bool:
+def _reads_as(before: Document, after: Document, wanted: Mapping[int, str]) -> bool:
     """Whether the wanted scalars changed as intended, and nothing else did."""
-    touched = bisect_left(starts, old.start) < bisect_left(starts, old.end)
-    if not touched and not old.flags & HAS_ALIAS:
-        return old.value is new.value or repr(old.value) == repr(new.value)
-    if (old.kind, old.anchor, len(old.children)) != (new.kind, new.anchor, len(new.children)):
-        return False
-    if old.kind == "scalar":
-        is_text = isinstance(old.value, str)
-        return repr(new.value) == repr(wanted.get(old.start, old.value) if is_text else old.value)
-    pairs = zip(old.children, new.children, strict=True)
-    return all(_reads_as(a, b, wanted, starts) for a, b in pairs)
+    starts = sorted(wanted)
+
+    def holds(old: Node, new: Node) -> bool:
+        if (old.kind, old.anchor) != (new.kind, new.anchor):
+            return False
+        touched = bisect_left(starts, old.start) < bisect_left(starts, old.end)
+        if not touched and not old.flags & HAS_ALIAS:
+            return before.source(old) == after.source(new) and repr(old.value) == repr(new.value)
+        if old.kind == "scalar":
+            value = wanted.get(old.start, old.value) if isinstance(old.value, str) else old.value
+            return repr(new.value) == repr(value)
+        same_size = len(old.children) == len(new.children)
+        return same_size and all(map(holds, old.children, new.children))
+
+    return holds(before.root, after.root)
