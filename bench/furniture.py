@@ -82,14 +82,14 @@ def credit_agent(tree: Path) -> None:
 
 
 def _open_flow(route: "Route") -> str:
-    return str(_json(route, "config flow-start group --confirm")["results"][0]["id"])
+    return str(_json(route, "integration add group --confirm")["results"][0]["id"])
 
 
 def furnish(route: "Route") -> None:
     """Give a fresh home the things that the examples name."""
     flow, group = _open_flow(route), {"name": "Lamps", "entities": ["light.porch", "light.hall"]}
-    _json(route, f"config flow-step {flow} next_step_id=light --confirm")
-    _json(route, f"config flow-step {flow} -f - --confirm", json.dumps(group))
+    _json(route, f"integration step {flow} next_step_id=light --confirm")
+    _json(route, f"integration step {flow} -f - --confirm", json.dumps(group))
     _json(route, "dash create my-board -f - --confirm", BOARD)
     _json(route, "companion wireguard config -f - --confirm", TUNNEL)
     _json(route, "gateway policy set -f - --confirm", _POLICY)

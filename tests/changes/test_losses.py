@@ -300,7 +300,7 @@ def test_reloading_an_integration_holds_the_watchers_of_its_entities(do, rig):
     made = do.confirm(
         "auto create -f -", f"{{alias: Locked, triggers: [{trigger}], actions: [{step}]}}"
     )
-    assert do.confirm("config reload-entry demo")["held"] == ["automation.locked"]
+    assert do.confirm("integration reload demo")["held"] == ["automation.locked"]
     assert (value(rig, "lock.front_door"), value(rig, "counter.slow")) == ("locked", "0")
     do.undo(made)
 

@@ -13,7 +13,9 @@ from tests.managing.scenarios.home import serving_blueprint
 def test_options_that_are_left_out_keep_their_values(rig, do, unchanged):
     entry = home.helper(rig, "Doubled")
     before = home.options(rig, entry)
-    done = do.confirm("config options Doubled device_class=Temperature 'availability={{ true }}'")
+    done = do.confirm(
+        "integration options Doubled device_class=Temperature 'availability={{ true }}'"
+    )
     after = home.options(rig, entry)
     do.undo(done)
     assert after == before | {"device_class": "temperature", "availability": "{{ true }}"}
@@ -21,39 +23,39 @@ def test_options_that_are_left_out_keep_their_values(rig, do, unchanged):
 
 def test_options_of_several_forms(rig, do):
     entry = home.helper(rig, "Demo")
-    done = do.confirm("config options Demo int=12")
+    done = do.confirm("integration options Demo int=12")
     changed = home.options(rig, entry)["int"]
     do.undo(done)
     assert (changed, home.options(rig, entry)["int"]) == (12, 10)
 
 
 def test_a_flow_from_menu_to_entry_and_its_deletion(rig, do, cli, unchanged):
-    (step,) = do.confirm("config flow-start template")["results"]
+    (step,) = do.confirm("integration add template")["results"]
     flow = step["id"]
     assert "sensor" in step["menu"]
     assert (
-        "state (template, required)" in cli("config", "flow-step", flow, "sensor", "--confirm").out
+        "state (template, required)" in cli("integration", "step", flow, "sensor", "--confirm").out
     )
-    assert any("." in field["id"] for field in do(f"config flow-inspect {flow}")["fields"])
-    assert "needs state" in do.error(f"config flow-step {flow} name=Seven").message
+    assert any("." in field["id"] for field in do(f"integration flows {flow}")["fields"])
+    assert "needs state" in do.error(f"integration step {flow} name=Seven").message
     wrong = "name=Seven state=7 device_class=power unit_of_measurement=kg"
-    assert "rejects the form" in do.error(f"config flow-step {flow} {wrong} --confirm").message
-    (step,) = do.confirm(f"config flow-step {flow} name=Seven -f -", "state: '{{ 7 }}'")["results"]
+    assert "rejects the form" in do.error(f"integration step {flow} {wrong} --confirm").message
+    (step,) = do.confirm(f"integration step {flow} name=Seven -f -", "state: '{{ 7 }}'")["results"]
     assert rig.state("sensor.seven")["state"] == "7"
 
     entry = step["entry"]["id"]
-    assert [item["id"] for item in do("config entries --pattern seven")["items"]] == [entry]
-    assert "state = {{ 7 }}" in cli("config", "show", "Seven").out
+    assert [item["id"] for item in do("integration ls --pattern seven")["items"]] == [entry]
+    assert "state = {{ 7 }}" in cli("integration", "show", "Seven").out
     changed = rig.state("sensor.seven")["last_changed"]
-    do.confirm("config reload-entry Seven")
+    do.confirm("integration reload Seven")
     assert rig.state("sensor.seven")["last_changed"] > changed
-    assert do.confirm(f"config delete {entry}")["details"]["entities"] == ["sensor.seven"]
+    assert do.confirm(f"integration delete {entry}")["details"]["entities"] == ["sensor.seven"]
 
 
 def test_a_flow_can_be_given_up(do):
-    flow = do.confirm("config flow-start Warmest --options")["results"][0]["id"]
-    do.confirm(f"config flow-step {flow} --abort")
-    assert do.error(f"config flow-inspect {flow}").code == "not_found"
+    flow = do.confirm("integration reconfigure Warmest --options")["results"][0]["id"]
+    do.confirm(f"integration step {flow} --abort")
+    assert do.error(f"integration flows {flow}").code == "not_found"
 
 
 def test_passwords_are_known_by_their_selector_and_kept():

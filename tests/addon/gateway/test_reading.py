@@ -13,7 +13,7 @@ from tests.support import files_of, needs_newest_core, until
 
 HIDDEN = ("swordfish", "hook-of-the", "plain text password", "not-for-agents")
 # These must stay closed. Any other read must work, unless its request declares itself closed.
-CLOSED = ("api", "app ", "backup ", "secret ", "companion logs", "companion rescue", "companion wireguard", "config flow-inspect", "config show", "gateway a", "gateway p", "gateway show", "update rehearse")  # fmt: skip
+CLOSED = ("api", "app ", "backup ", "secret ", "companion logs", "companion rescue", "companion wireguard", "integration flows", "integration show", "gateway a", "gateway p", "gateway show", "update rehearse")  # fmt: skip
 STDIN = {"test": "steps: [expect_no: lock.unlock]"}
 EXAMPLES = [
     (c.name, e)
@@ -54,7 +54,7 @@ def test_every_read_works_or_is_refused_on_purpose(
     )
     done = agent("", *words, *brief, "--json", stdin=STDIN.get(name, "name: x"), check=False)
     assert_hides(rig, done.out + done.err)
-    stays_closed = f"{name} ".startswith(CLOSED) and words != ["config", "flow-inspect"]
+    stays_closed = f"{name} ".startswith(CLOSED) and words != ["integration", "flows"]
     if stays_closed or not all(request.agents for request in sent):
         assert (done.code, done.error["code"]) == (1, "refused"), done
     elif done.err and done.error["code"] == "twin_off":

@@ -57,9 +57,7 @@ def _current(ha: HA, flow_id: str) -> tuple[str, Json]:
                 return kind, ha.rest("GET", f"{path}/{flow_id}")
             except NotFoundError:
                 continue
-    raise NotFoundError(
-        f"No flow {flow_id!r} is in progress", "See `handrail config flow-inspect`."
-    )
+    raise NotFoundError(f"No flow {flow_id!r} is in progress", "See `handrail integration flows`.")
 
 
 @InspectFlow.handler
@@ -138,7 +136,7 @@ def step(draft: Draft, request: AnswerFlow) -> None:
     else:
         raise RefusedError(
             f"The flow is at a {now['type']} step, which takes no answer",
-            f"See `handrail config flow-inspect {request.flow_id}`.",
+            f"See `handrail integration flows {request.flow_id}`.",
         )
     summary = f"Answer the step {now['step_id']} of {now['handler']}"
     draft.notes.append(f"Sends {encode(draft.home.masker.data(shown))}")

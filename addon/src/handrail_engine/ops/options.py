@@ -31,7 +31,7 @@ def find_entry(ha: HA, target: str) -> Json:
         target,
         entries,
         lambda entry: [entry["entry_id"], entry["title"], entry["domain"]],
-        "See `handrail config entries`.",
+        "See `handrail integration ls`.",
     )
 
 
@@ -69,7 +69,7 @@ def options_form(ha: HA, key: Sequence[str]) -> Iterator[Flow]:
 
 def _value(step: Json) -> Json:
     if step["type"] != "form":
-        hint = "Use `config flow-start --options`."
+        hint = "Use `integration reconfigure ENTRY --options`."
         if choices := ", ".join(step.get("menu_options", ())):
             hint = f"Choose with --menu: {choices}."
         raise UsageError(f"Its options start with a {step['type']} step, not a form", hint)
@@ -110,7 +110,7 @@ class Options(Resource):
                 raise RejectedError(
                     f"The options went on to a {form.step['type']} step"
                     f" ({form.step.get('reason') or form.step.get('step_id')})",
-                    "Walk through them with `handrail config flow-start --options`.",
+                    "Walk through them with `handrail integration reconfigure ENTRY --options`.",
                 )
         for entity_id in unseen:
             ha.call("config/entity_registry/update", entity_id=entity_id, hidden_by="user")

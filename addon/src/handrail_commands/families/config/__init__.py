@@ -1,1 +1,1 @@
-"""YAML files, config checks and integrations."""
+"""YAML files and config checks."""

@@ -18,6 +18,7 @@ from handrail_engine.protocol.flows import (
     StartFlow,
 )
 
+Entry = Annotated[str, Arg("its id, title or domain", metavar="ENTRY")]
 Answers = Annotated[Sequence[str], Arg("a field and its value", metavar="KEY=VALUE")]
 AnswerFile = Annotated[
     FileText | None, Arg("answers as YAML, which suits passwords; - is stdin", ("-f",), "FILE")
@@ -62,7 +63,7 @@ def _state(step: FlowStep) -> Iterator[str]:
         yield from step_lines(step)
         answer = {"menu": "CHOICE", "form": "KEY=VALUE..."}.get(step["type"])
         if answer:
-            yield f"Next: handrail config flow-step {step['id']} {answer} --confirm"
+            yield f"Next: handrail integration step {step['id']} {answer} --confirm"
 
 
 def _states(results: list[FlowStep]) -> Iterator[str]:
@@ -70,24 +71,29 @@ def _states(results: list[FlowStep]) -> Iterator[str]:
         yield from _state(result)
 
 
-@command("config flow-start", Effect.CHANGE, "config flow-start group --confirm")
-def start(
-    _ctx: Context,
-    target: Annotated[str, Arg("the integration; with an option, an entry", metavar="DOMAIN")],
-    *,
-    options: Annotated[bool, "walk through an entry's options"] = False,
-    reconfigure: Annotated[bool, "change how an entry connects"] = False,
-) -> Change:
+@command("integration add", Effect.CHANGE, "integration add group --confirm")
+def add(_ctx: Context, domain: Annotated[str, "the integration"]) -> Change:
     """Begin to set up an integration, and show its first step."""
-    begin = StartFlow(target=target, options=options, reconfigure=reconfigure)
+    return Change([StartFlow(target=domain)], render=_states)
+
+
+@command("integration reconfigure", Effect.CHANGE, "integration reconfigure Lamps --options")
+def reconfigure(
+    _ctx: Context,
+    entry: Entry,
+    *,
+    options: Annotated[bool, "walk through its options instead"] = False,
+) -> Change:
+    """Begin to change how an entry connects, and show the first step."""
+    begin = StartFlow(target=entry, options=options, reconfigure=not options)
     return Change([begin], render=_states)
 
 
 @command(
-    "config flow-step",
+    "integration step",
     Effect.CHANGE,
-    "config flow-step 01JB2 name=Lamps entities=light.a,light.b --confirm",
-    "config flow-step 01JB2 light --confirm",
+    "integration step 01JB2 name=Lamps entities=light.a,light.b --confirm",
+    "integration step 01JB2 light --confirm",
 )
 def step(
     _ctx: Context,
@@ -107,7 +113,7 @@ def step(
     return Change([AbortFlow(flow_id=flow)], render=_states)
 
 
-@command("config flow-inspect", Effect.READ, "config flow-inspect", "config flow-inspect 01JB2")
+@command("integration flows", Effect.READ, "integration flows", "integration flows 01JB2")
 def inspect(ctx: Context, flow: Annotated[str | None, "the flow's id"] = None) -> Report | Listing:
     """Show what a flow asks for; without an id, list discoveries and expired logins."""
     if flow is None:

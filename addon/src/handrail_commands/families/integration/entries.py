@@ -1,4 +1,4 @@
-"""The integrations that were set up in the UI."""
+"""Entries that exist: list, show, change, reload and delete."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated
@@ -20,14 +20,13 @@ from handrail_engine.protocol.integrations import (
 from handrail_engine.protocol.options import UpdateOptions
 from handrail_engine.util.json import Json
 
-from .flows import AnswerFile, Answers, Unset, step_lines
+from .flows import AnswerFile, Answers, Entry, Unset, step_lines
 
-Entry = Annotated[str, Arg("its id, title or domain", metavar="ENTRY")]
 Menu = Annotated[Sequence[str], Arg("where the options start with a menu", metavar="CHOICE")]
 
 
-@command("config entries", Effect.READ, "config entries --pattern mqtt")
-def entries(ctx: Context, *, pattern: Pattern = "") -> Listing:
+@command("integration ls", Effect.READ, "integration ls --pattern mqtt")
+def ls(ctx: Context, *, pattern: Pattern = "") -> Listing:
     """List integrations' entries; those that fail to load come first."""
     items = ctx.query(ListIntegrations(pattern=pattern))
     columns = ("id", "domain", "title", "state", "entities", "disabled_by", "reason")
@@ -35,7 +34,7 @@ def entries(ctx: Context, *, pattern: Pattern = "") -> Listing:
     return Listing(items, columns, narrow="--pattern", findings=broken)
 
 
-@command("config show", Effect.READ, "config show mqtt")
+@command("integration show", Effect.READ, "integration show mqtt")
 def show(ctx: Context, entry: Entry, *, menu: Menu = ()) -> Report:
     """Show an entry's state, options, devices and entities. Passwords are masked."""
     reply = ctx.query(ShowIntegration(target=entry, menu=menu))
@@ -50,7 +49,7 @@ def _entry(data: IntegrationDetails) -> Iterator[str]:
     yield from fields({"devices": data["devices"], "entities": data["entities"]})
 
 
-@command("config options", Effect.CHANGE, "config options Lamps all=true")
+@command("integration options", Effect.CHANGE, "integration options Lamps all=true")
 def options(
     _ctx: Context,
     entry: Entry,
@@ -62,17 +61,19 @@ def options(
 ) -> Change:
     """Change some of an entry's options; the rest keep their values."""
     if not (answers or file or unset):
-        raise UsageError("Give KEY=VALUE, -f or --unset", "`config show ENTRY` lists the options.")
+        raise UsageError(
+            "Give KEY=VALUE, -f or --unset", "`integration show ENTRY` lists the options."
+        )
     return Change([UpdateOptions(target=entry, pairs=answers, text=file, unset=unset, menu=menu)])
 
 
-@command("config reload-entry", Effect.CHANGE, "config reload-entry mqtt --confirm")
-def reload_entry(_ctx: Context, entry: Entry) -> Change:
+@command("integration reload", Effect.CHANGE, "integration reload mqtt --confirm")
+def reload(_ctx: Context, entry: Entry) -> Change:
     """Reload one integration entry, and see that it loads."""
     return Change([ReloadIntegration(target=entry)])
 
 
-@command("config delete", Effect.CHANGE, "config delete 'Old hub'")
+@command("integration delete", Effect.CHANGE, "integration delete 'Old hub'")
 def delete(_ctx: Context, entry: Entry) -> Change:
     """Delete an integration entry with its devices and entities. This cannot be undone."""
     return Change([DeleteIntegration(target=entry)], render=_deleted)

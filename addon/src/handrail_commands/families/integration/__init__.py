@@ -1,0 +1,1 @@
+"""The integrations that were set up in the UI."""
