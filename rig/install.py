@@ -22,8 +22,8 @@ FRONTEND = "home-assistant-frontend"
 # Installed on top of the integrations that Core always loads.
 INTEGRATIONS = (
     "blueprint", "conversation", "demo", "energy", "group", "hassio", "history", "intent", "isal",
-    "logbook", "lovelace", "mqtt", "recorder", "repairs", "search", "sun", "system_log",
-    "template", "trace", "webhook",
+    "logbook", "lovelace", "mcp", "mcp_server", "mqtt", "recorder", "repairs", "search", "sun",
+    "system_log", "template", "trace", "webhook",
 )  # fmt: skip
 
 
