@@ -18,6 +18,18 @@ if TYPE_CHECKING:
 
 AGENT = "bench"
 _SWITCHED = "turn_on: [{event: lit}], turn_off: [{event: dark}]"
+_CAMERA = """
+from homeassistant.components.camera import Camera
+
+class Porch(Camera):
+    _attr_name = "Porch"
+
+    async def async_camera_image(self, width=None, height=None):
+        return b"GIF89a" + bytes(50_000)
+
+async def async_setup_platform(hass, config, add, discovery=None):
+    add([Porch()])
+"""
 # Appended to a generated home's files.
 FURNITURE = {
     "automations.yaml": "- id: porch\n  alias: Porch\n  description: At dusk\n"
@@ -31,7 +43,8 @@ FURNITURE = {
     f"    - {{name: Hall, unique_id: hall, {_SWITCHED}}}\n"
     "- update:\n    - {name: Hall lamp, unique_id: hall_lamp, installed_version: '1.0',"
     " latest_version: '2.0', install: [{event: flash}]}\n",
-    "configuration.yaml": "powercalc:\n",
+    "configuration.yaml": "powercalc:\ncamera: [{platform: powercalc}]\n",
+    "custom_components/powercalc/camera.py": _CAMERA,
     "custom_components/powercalc/manifest.json": json.dumps(
         {"domain": "powercalc", "name": "Powercalc", "version": "1.0"}
     ),
@@ -65,8 +78,11 @@ blueprint: {name: Motion, domain: automation, input: {sensor: {}}}
 triggers: [{trigger: state, entity_id: !input sensor}]
 actions: [{event: moved}]
 """
-# Requests outlast a sweep, and `tpl eval` does not wait for a person.
-_POLICY = "limits: {lapse_seconds: 86400}\nrules: [{allow: {action: ha_render_template}}]\n"
+# Requests outlast a sweep, and neither `tpl eval` nor `camera show` waits for a person.
+_POLICY = """
+limits: {lapse_seconds: 86400}
+rules: [{allow: {action: ha_render_template}}, {allow: {kind: camera}}]
+"""
 
 
 def _json(route: "Route", line: str, stdin: str = "") -> Any:

@@ -32,6 +32,7 @@ _INSTEAD: dict[str, tuple[str, str]] = {
         ("backup show", "Bench"),
         ("batch", "", "health\nent show sun.sun\n"),
         ("blueprint import", "{blueprint}"),
+        ("camera show", "camera.porch -o {scratch}"),
         ("change apply", "-f -", "- auto set porch mode single\n- tpl set dew_point state 6\n"),
         ("change show", ""),
         ("companion wireguard config", "-f -", TUNNEL.replace("0.2/", "0.3/")),

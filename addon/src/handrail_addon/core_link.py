@@ -108,8 +108,8 @@ class CoreLink:
         if self._socket:
             await self._socket.close()
 
-    async def request(self, method: str, path: str, body: Any) -> tuple[int, str]:
-        """Make a REST call; return its status and text."""
+    async def request(self, method: str, path: str, body: Any) -> tuple[int, bytes]:
+        """Make a REST call; return its status and body."""
         await self._reconnect()
         endpoint = self._endpoint or await self._locate()
         try:
@@ -128,7 +128,7 @@ class CoreLink:
             ) as response:
                 if response.status == 502:
                     raise _gone("Supervisor cannot reach it")
-                return response.status, await response.text("utf-8", "replace")
+                return response.status, await response.read()
         except TimeoutError:
             raise TimedOutError(f"Home Assistant did not answer {path}") from None
         except aiohttp.ClientError as error:
@@ -145,6 +145,14 @@ class CoreLink:
 
     def rest(self, method: str, path: str, body: Any) -> tuple[int, str]:
         """From a worker thread: make a REST call."""
+        status, content = self._wait_for(method, path, body)
+        return status, content.decode("utf-8", "replace")
+
+    def fetch(self, path: str) -> tuple[int, bytes]:
+        """From a worker thread: get what is not text."""
+        return self._wait_for("GET", path, None)
+
+    def _wait_for(self, method: str, path: str, body: Any) -> tuple[int, bytes]:
         calling = self.request(method, path, body)
         return asyncio.run_coroutine_threadsafe(calling, self._loop).result()
 

@@ -144,16 +144,24 @@ class CoreLink:
 
     def rest(self, method: str, path: str, body: object) -> tuple[int, str]:
         """Make a REST call."""
+        status, content = self._request(method, path, body)
+        return status, content.decode("utf-8", "replace")
+
+    def fetch(self, path: str) -> tuple[int, bytes]:
+        """Get what is not text."""
+        return self._request("GET", path, None)
+
+    def _request(self, method: str, path: str, body: object) -> tuple[int, bytes]:
         self.uses += 1
         headers = {**self.authorization, "Content-Type": "application/json"}
         data = None if body is None else encode(body).encode()
         with self._http().request(method, path, headers, data) as response:
             if 300 <= response.status < 400:
                 raise redirected(self._dialer.url, response.headers.get("Location"))
-            text = response.read().decode("utf-8", "replace")
+            content = response.read()
         if response.status == 403 and VERSION_HEADER in response.headers:  # the gateway's refusal
-            raise from_wire(json.loads(text))
-        return response.status, text
+            raise from_wire(json.loads(content))
+        return response.status, content
 
     @property
     def authorization(self) -> dict[str, str]:

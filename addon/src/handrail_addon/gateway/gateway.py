@@ -18,6 +18,7 @@ from handrail_engine.changes.applying import checked_plan
 from handrail_engine.errors import AuthError, HandrailError, LimitError, TimedOutError, UsageError
 from handrail_engine.ha.api import HA
 from handrail_engine.home import Actor, Home
+from handrail_engine.protocol.cameras import Picture
 from handrail_engine.protocol.reports import Outcome, Preview
 from handrail_engine.secrecy.boundary import Boundary
 from handrail_engine.util.json import Json
@@ -57,6 +58,8 @@ class Gateway:
         self.problems: dict[str, str] = {}
         # For each agent, the commands that each of its connections has open at Core.
         self.relayed: dict[str, dict[int, dict[int, int]]] = defaultdict(dict)
+        # The pictures that agents may collect, by agent and camera.
+        self.pictures: dict[tuple[str, str], Picture] = {}
         self._runs = runs
         self._agents = {r["digest"]: r["name"] for r in self.store.run("SELECT * FROM agents")}
         self._recent: dict[tuple[str, str], deque[float]] = defaultdict(deque)

@@ -4,11 +4,14 @@ import copy
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from handrail_engine.errors import LimitError, RefusedError, UsageError
 
 from .invocation import Invocation
+
+if TYPE_CHECKING:
+    from handrail_engine.protocol.cameras import Picture
 
 MAX_INPUT_BYTES = 8 * 2**20
 
@@ -33,6 +36,8 @@ class Host:
 
     def __init__(self, stdin: str | None = None) -> None:
         self._stdin = stdin
+        # The images that go to a model along with the answer.
+        self.pictures: list[Picture] = []
         self._piped = False
         self._abandoned = False
         self._let_go: Callable[[], None] | None = None

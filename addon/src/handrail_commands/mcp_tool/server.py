@@ -66,7 +66,11 @@ def make_server(calls: Calls, *, allow_writes: bool) -> Server[Any]:
         except asyncio.CancelledError:  # which must withdraw a request that waits for approval
             threading.Thread(target=host.abandon, daemon=True).start()
             raise
-        return _result(blocks, failed=failed)
+        result = _result(blocks, failed=failed)
+        for picture in host.pictures:
+            image = types.ImageContent(data=picture["data"], mime_type=picture["media_type"])
+            result.content.append(image)
+        return result
 
     async def list_resources(_ctx: object, _params: object) -> types.ListResourcesResult:
         manual = types.Resource(uri=MANUAL_URI, name="manual", mime_type="text/markdown")

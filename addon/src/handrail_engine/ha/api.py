@@ -74,6 +74,9 @@ class Link(Protocol):
     def rest(self, method: str, path: str, body: Any) -> tuple[int, str]:
         """Make a REST call; return its status and text."""
 
+    def fetch(self, path: str) -> tuple[int, bytes]:
+        """Get what is not text; return the status and the bytes."""
+
 
 class Reply:
     """A command in flight. Send several before asking any for its result: one round trip."""

@@ -221,7 +221,9 @@ class Home:
                 self.boundary.hear([name, params])
             raise self.boundary.error(error) from None
         holds = cast("Query[Any]", operation.request).holds
-        if holds is Holds.RELAYED or (holds is not Holds.ANYTHING and not self.actor.guarded):
+        if holds in (Holds.RELAYED, Holds.PICTURE):
+            return answer
+        if holds is not Holds.ANYTHING and not self.actor.guarded:
             return answer
         return self.boundary.answer(answer, is_stored_text=holds is Holds.STORED_TEXT)
 

@@ -44,6 +44,8 @@ class Holds(enum.Enum):
     STATES = enum.auto()
     # Data that the client has read from HA by itself, and that the handler masks.
     RELAYED = enum.auto()
+    # No text, and a mask would corrupt it.
+    PICTURE = enum.auto()
 
 
 class PolicyKind(enum.StrEnum):
@@ -56,6 +58,7 @@ class PolicyKind(enum.StrEnum):
     SYSTEM = "system"
     EVENT = "event"
     RENDER = "render"
+    CAMERA = "camera"
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)

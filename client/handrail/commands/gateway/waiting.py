@@ -6,6 +6,7 @@ from handrail_commands.framework.command import Effect, command
 from handrail_commands.framework.results import ChangeResult, Report
 from handrail_commands.verbs.agent_tools import tool_result
 from handrail_commands.verbs.arguments import RequestId
+from handrail_commands.verbs.pictures import approved
 from handrail_engine.errors import TimedOutError, UsageError
 
 
@@ -23,6 +24,8 @@ def wait(ctx: ClientContext, id: RequestId) -> ChangeResult | Report:
     ctx.host.progress("")
     if outcome is None:
         raise TimedOutError(f"Request {id} is still open", "Wait again.", code="still_open")
+    if "camera" in outcome["details"]:
+        return approved(ctx, outcome)
     if "tool" in outcome["details"]:
         ctx.options.json = True
         return tool_result(outcome)

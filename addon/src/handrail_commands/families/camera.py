@@ -1,0 +1,35 @@
+"""Cameras."""
+
+from pathlib import Path
+from typing import Annotated
+
+from handrail_commands.framework.command import Arg, Effect, command
+from handrail_commands.framework.context import Context
+from handrail_commands.framework.results import Change, ChangeResult, Report
+from handrail_commands.verbs.pictures import approved, delivered
+from handrail_engine.errors import RefusedError
+from handrail_engine.protocol.cameras import AskForPicture, GetPicture
+from handrail_engine.protocol.reports import ReportStatus
+
+
+@command("camera show", Effect.READ, "camera show camera.porch")
+def show(
+    ctx: Context,
+    camera: Annotated[str, Arg("a camera or image entity, by id or name", metavar="ID")],
+    *,
+    output: Annotated[
+        Path | None, Arg("a file or folder; by default this folder", ("-o",), "PATH")
+    ] = None,
+    force: Annotated[bool, "replace a file that is there"] = False,
+) -> Report | ChangeResult:
+    """Get a camera's picture: an image over MCP, a file in a shell."""
+    if output and output.is_file() and not force:
+        raise RefusedError(f"{output} exists already", "--force replaces it.")
+    small = ctx.host.for_model
+    if not ctx.is_agent:
+        return delivered(ctx, ctx.query(GetPicture(target=camera, small=small)), output)
+    outcome = ctx.apply(Change([AskForPicture(target=camera, small=small)]))
+    ctx.host.progress("")
+    if outcome["status"] != ReportStatus.DONE:
+        return ChangeResult(outcome)
+    return approved(ctx, outcome, output)
