@@ -16,6 +16,9 @@ panel_admin: true
 homeassistant_api: true
 hassio_api: true
 hassio_role: homeassistant
+# Announced only once the owner turns on MCP under Home Assistant's own URL.
+discovery:
+  - mcp
 privileged:
   - NET_ADMIN
 devices:

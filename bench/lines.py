@@ -78,7 +78,8 @@ _INSTEAD: dict[str, tuple[str, str]] = {
     ]
 }
 # `mcp` is timed as an interface, and the twin by its own part of the benchmark.
-_ELSEWHERE = ("mcp ", "test ", "twin ", "auto backtest ", "update rehearse ")
+# `confirm` costs what the change that it applies does.
+_ELSEWHERE = ("mcp ", "confirm ", "test ", "twin ", "auto backtest ", "update rehearse ")
 
 
 @dataclass(frozen=True)

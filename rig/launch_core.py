@@ -56,6 +56,17 @@ def confine(method: str) -> None:
     setattr(socket.socket, method, confined)
 
 
+def resolve_addon() -> None:
+    """Supervisor's DNS knows the add-on by its slug."""
+    look_up = socket.getaddrinfo
+
+    def with_addon(host: Any, *args: Any, **kwargs: Any) -> Any:
+        name = host.decode() if isinstance(host, bytes) else host or ""
+        return look_up("127.0.0.1" if name.endswith("-handrail") else host, *args, **kwargs)
+
+    socket.getaddrinfo = with_addon
+
+
 def stay_offline() -> None:
     """Drop discovery, cloud services, route probes and package installs."""
     for method in ("bind", "connect", "connect_ex", "sendto"):
@@ -136,6 +147,7 @@ def create_users_at_first_boot(path: Path) -> None:
 if __name__ == "__main__":
     create_users_at_first_boot(Path(sys.argv.pop(1)))
     stay_offline()
+    resolve_addon()
     # A real installation has ffmpeg and turbojpeg, so their absence is no fault of the home's.
     for noisy in ("haffmpeg.core", "haffmpeg.tools", "homeassistant.components.camera.img_util"):
         logging.getLogger(noisy).disabled = True

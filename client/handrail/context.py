@@ -14,11 +14,12 @@ from handrail_commands.framework.options import Options
 from handrail_commands.framework.results import Change
 from handrail_engine.errors import HandrailError, NoAddonError, RefusedError, UsageError
 from handrail_engine.ha.api import HA
-from handrail_engine.protocol.reports import Outcome, Preview
+from handrail_engine.protocol.reports import OpenRequest, Outcome, Preview
 from handrail_engine.protocol.requests import Query, Where
 from handrail_engine.util.json import Json
 
 if TYPE_CHECKING:
+    from handrail.transport.approval import Approval
     from handrail_engine.home import Home
 
 TABLE = CommandTable(SHARED_FAMILIES, "handrail.commands")
@@ -59,6 +60,11 @@ class ClientContext(Context):
     def is_agent(self) -> bool:
         """Whether the instance's token is a gateway's."""
         return self.connection.instance.gateway
+
+    @property
+    def home_url(self) -> str:
+        """The address at which the client reaches Home Assistant."""
+        return self.connection.instance.url
 
     @property
     def has_client_journal(self) -> bool:
@@ -103,10 +109,22 @@ class ClientContext(Context):
         request = {"id": change_id, "edits": change.to_wire(), "plan": plan}
         if not self.is_agent:
             return self.connection.companion.apply(request)
+        return self._approval(change_id).submit(request, wait=not self.options.no_wait)
+
+    def await_request(self, request_id: str) -> Outcome | OpenRequest | None:
+        """For an agent: how its request ends, or how it last stood when the time ran out."""
+        self.connection.companion.call("/api/status")  # one that is down must not read as slow
+        return self._approval(request_id).wait()
+
+    def withdraw_request(self, request_id: str) -> Outcome | OpenRequest:
+        """For an agent: take a request back. Raises its error if it has ended without running."""
+        self.connection.companion.call("/api/status")
+        return self._approval(request_id).withdraw()
+
+    def _approval(self, request_id: str) -> "Approval":
         from handrail.transport.approval import Approval
 
-        approval = Approval(self.connection, self.host, change_id, self.options.timeout)
-        return approval.submit(request, wait=not self.options.no_wait)
+        return Approval(self.connection, self.host, request_id, self.options.timeout)
 
     def local_home(self) -> "Home":
         """The engine's setting in this process: a local folder, or HA without its files."""

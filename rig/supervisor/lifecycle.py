@@ -8,6 +8,7 @@ from collections import defaultdict
 import aiohttp
 
 from rig.errors import RigError
+from rig.supervisor import discovery
 from rig.supervisor.apps import App
 from rig.supervisor.replies import unexplained
 from rig.supervisor.state import Supervisor
@@ -70,6 +71,9 @@ async def uninstall(supervisor: Supervisor, app: App) -> None:
     """Remove the app, its data and its sidebar entry."""
     had_panel = app.settings.get("ingress_panel")
     await app.uninstall()
+    for message in list(supervisor.discovery.values()):
+        if message["addon"] == app.slug:
+            discovery.remove(supervisor, message)
     if had_panel:
         await push_panel(supervisor, app)
 

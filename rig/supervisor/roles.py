@@ -12,7 +12,7 @@ from rig.supervisor.state import SUPERVISOR
 # These check their own credential, or need none.
 _UNGUARDED = r"/core/api/.*|/core/websocket|/supervisor/ping|/ingress/[-\w]+/.*"
 _ANY_APP = r"/info|/addons/self/(?!security|update)[^/]+|/addons/self/options/config|/discovery.*"
-_CORE_ONLY = r"/ingress/(session|validate_session)|/discovery"
+_CORE_ONLY = r"/ingress/(session|validate_session)"
 # A path or query that looks like an attack is refused, also on its way through ingress.
 _SUSPECT = re.compile(
     r"proc/self/environ|<.*script.*>|\.\./|\w=/[\w.]/|union.*select.*\(|union.*all.*select"
@@ -58,6 +58,7 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     by_role = app.config.get("hassio_api") and re.fullmatch(_ROLES[app.role], path)
     if not (by_role or re.fullmatch(_ANY_APP, path)):
         raise web.HTTPForbidden
-    if re.fullmatch(_CORE_ONLY, path):
+    reads_discovery = request.method == "GET" and path.startswith("/discovery")
+    if reads_discovery or re.fullmatch(_CORE_ONLY, path):
         raise web.HTTPUnauthorized
     return await handler(request)

@@ -15,6 +15,7 @@ from rig.supervisor import (
     backups,
     core_proxy,
     core_routes,
+    discovery,
     ingress,
     jobs,
     lifecycle,
@@ -26,7 +27,7 @@ from rig.supervisor.replies import envelope
 from rig.supervisor.roles import guard
 from rig.supervisor.state import SUPERVISOR, Supervisor
 
-PARTS = (ingress, core_proxy, core_routes, app_routes, backups, jobs, store, system)
+PARTS = (ingress, core_proxy, core_routes, app_routes, backups, discovery, jobs, store, system)
 
 
 @contextlib.asynccontextmanager

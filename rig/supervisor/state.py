@@ -63,6 +63,8 @@ class Supervisor:
     sessions: dict[str, Session] = field(default_factory=dict)
     jobs: dict[str, dict[str, Any]] = field(default_factory=dict)
     backups: dict[str, Backup] = field(default_factory=dict)
+    # What apps have announced, by uuid.
+    discovery: dict[str, dict[str, Any]] = field(default_factory=dict)
     # While this is set, each new backup fails with it as the reason.
     backup_fault: str = ""
     # While this is set, such as to "system is not healthy", no build or backup may begin.

@@ -45,7 +45,6 @@ _FIXED: dict[str, dict[str, Any]] = {
         "checks": [], "issues": [], "suggestions": [], "unhealthy": [], "unsupported": [],
     },
     "/mounts": {"default_backup_mount": None, "mounts": []},
-    "/discovery": {"discovery": [], "services": {}},
 }  # fmt: skip
 
 

@@ -68,7 +68,7 @@ async def session(folder, *flags):
 async def confirm(call, command, **more):
     failed, (preview, *_) = await call(command, **more)
     assert not failed, preview
-    plan = re.search(r"--plan (\w+)", preview)[1]
+    plan = re.search(r"handrail confirm (\w+)", preview)[1]
     failed, (done, *_) = await call(f"{command} --confirm --plan {plan}", **more)
     assert (failed, done[:5]) == (False, "Done:"), done
 

@@ -5,12 +5,14 @@ import logging
 import os
 import signal
 import threading
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AsyncExitStack
+from functools import partial
 
 from aiohttp import web
 
 from handrail_engine import __version__
 
+from .addon import ADDON
 from .app import make_app
 from .settings import Settings, read_settings
 from .tunnel_setup import lifeline
@@ -31,7 +33,11 @@ async def serve(settings: Settings) -> None:
     try:
         await web.TCPSite(runner, settings.host, settings.port).start()
         _LOGGER.info("Handrail %s is listening on port %d", __version__, settings.port)
-        async with _gateway(runner.app, settings), lifeline(runner):
+        async with AsyncExitStack() as parts:
+            runner.app[ADDON].start_gateway = partial(_start_gateway, runner.app, parts)
+            if settings.options.get("gateway", {}).get("enabled"):
+                await _start_gateway(runner.app, parts)
+            await parts.enter_async_context(lifeline(runner))
             await stop.wait()
     finally:
         await runner.cleanup()
@@ -40,12 +46,10 @@ async def serve(settings: Settings) -> None:
     os._exit(0)
 
 
-def _gateway(app: web.Application, settings: Settings) -> AbstractAsyncContextManager[None]:
-    if not settings.options.get("gateway", {}).get("enabled"):
-        return nullcontext()
+async def _start_gateway(app: web.Application, parts: AsyncExitStack) -> None:
     from handrail_addon.gateway.wiring import serving
 
-    return serving(app)
+    await parts.enter_async_context(serving(app))
 
 
 def main() -> None:

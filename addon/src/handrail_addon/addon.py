@@ -1,7 +1,7 @@
 """The running add-on: what its routes and background jobs share."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from ssl import SSLContext
 from typing import Any, Protocol, TypeVar
 
@@ -31,6 +31,16 @@ class AgentGate(Protocol):
         """An agent's setting."""
 
 
+class CoreMcp(Protocol):
+    """The part of the gateway that answers Core's MCP requests."""
+
+    def knows(self, token: str) -> bool:
+        """Whether this is the token that Core was given."""
+
+    async def serve(self, request: web.Request) -> web.Response:
+        """Answer a request that has that token."""
+
+
 class Addon:
     """Made on the event loop. Engine code gets a `Home` from it and runs in a worker thread."""
 
@@ -54,6 +64,9 @@ class Addon:
         self.tunnels: Tunnels | None = None
         self.gateway: AgentGate | None = None
         self.no_gateway = "The gateway is off"
+        # Starts the gateway in the running add-on.
+        self.start_gateway: Callable[[], Awaitable[None]] | None = None
+        self.core_mcp: CoreMcp | None = None
         # What a tunnel offers besides the API, each with its port and its TLS.
         self.tunnel_services: list[tuple[web.Server, int, SSLContext | None]] = []
         self._core: Endpoint | None = None
@@ -94,6 +107,18 @@ class Addon:
     def wait(self, job: Coroutine[Any, Any, T]) -> T:
         """From a worker thread: run a coroutine on the event loop."""
         return asyncio.run_coroutine_threadsafe(job, self.loop).result()
+
+    async def enable_gateway(self) -> None:
+        """Turn on `gateway.enabled` with Supervisor, and start the gateway without a restart."""
+        running = self.settings.options.setdefault("gateway", {})
+        if running.get("enabled") or self.supervisor is None or self.start_gateway is None:
+            return
+        saved = (await self.supervisor.call("GET", "/addons/self/info"))["options"]
+        saved["gateway"]["enabled"] = True
+        await self.supervisor.call("POST", "/addons/self/options", {"options": saved})
+        if not running.get("enabled"):  # another request may have come first
+            running["enabled"] = True
+            await self.start_gateway()
 
     async def core_endpoint(self) -> Endpoint:
         """Core itself, where a user's token counts; Supervisor's proxy takes only add-ons'."""

@@ -1,6 +1,7 @@
 """The add-on's API, and the access rule that stands in front of all of it."""
 
 from dataclasses import replace
+from typing import cast
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -8,12 +9,12 @@ from aiohttp.typedefs import Handler
 from handrail_addon.auth.admins import Caller
 from handrail_engine import __version__
 from handrail_engine.changes.planning import make_plan
-from handrail_engine.errors import HandrailError, RefusedError
+from handrail_engine.errors import AuthError, HandrailError, RefusedError
 from handrail_engine.home import Home
 from handrail_engine.protocol.reports import Preview
 from handrail_engine.protocol.wire import MODEL_HEADER
 
-from .addon import ADDON
+from .addon import ADDON, CoreMcp
 from .change_runner import CHANGE_RUNNER
 from .outcomes import masked_outcome
 from .web import APPLY, OUTCOME, PLAN, QUERY, read_body, reply
@@ -31,6 +32,11 @@ async def access(request: web.Request, handler: Handler) -> web.StreamResponse:
     if request.match_info.route.name in PUBLIC:
         return await handler(request)
     addon = request.app[ADDON]
+    if request.match_info.route.name == "mcp":  # for Core alone, with a token that it was given
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if addon.core_mcp is None or not addon.core_mcp.knows(token):
+            raise AuthError("The add-on does not know this token")
+        return await handler(request)
     tunnel = _carrier(request)
     # Other add-ons share Supervisor's network and could connect directly.
     by_ingress = addon.supervisor is None or request.remote == addon.settings.ingress_peer
@@ -60,6 +66,12 @@ def _carrier(request: web.Request) -> str | None:
 async def health(request: web.Request) -> web.Response:
     """Supervisor's watchdog. It does not depend on Core: the add-on matters most without it."""
     return reply(request, {"status": "ok"})
+
+
+@api.post("/mcp", name="mcp")
+async def mcp(request: web.Request) -> web.Response:
+    """MCP for Core, which publishes it under its own URL."""
+    return await cast("CoreMcp", request.app[ADDON].core_mcp).serve(request)
 
 
 @api.get("/api/status")

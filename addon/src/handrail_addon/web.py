@@ -57,14 +57,25 @@ def _children(value: Any) -> Iterable[Any]:
     return value if isinstance(value, list) else ()
 
 
-async def read_body(request: web.Request, schema: vol.Schema) -> Json:
-    """A request's JSON, once it fits the schema."""
+async def read_bytes(request: web.Request) -> bytes:
+    """A request's body."""
     try:
-        value = parse_request(await request.read())
-        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()  # lone surrogates, NaN
-        body: Json = schema(value)
+        return await request.read()
     except web.HTTPRequestEntityTooLarge:
         raise LimitError(f"A request may hold {MAX_REQUEST_BYTES // 2**20} MiB at most") from None
+
+
+async def read_body(request: web.Request, schema: vol.Schema) -> Json:
+    """A request's JSON, once it fits the schema."""
+    return checked_body(await read_bytes(request), schema)
+
+
+def checked_body(text: str | bytes, schema: vol.Schema) -> Json:
+    """A caller's JSON, once it fits the schema."""
+    try:
+        value = parse_request(text)
+        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()  # lone surrogates, NaN
+        body: Json = schema(value)
     except ValueError as error:
         raise UsageError(f"Bad request: {error}") from None
     return body

@@ -6,7 +6,7 @@ from typing import Annotated
 from handrail.context import TABLE, ClientContext
 from handrail.frontends.session import Session
 from handrail_commands.dispatch.parser import parse_line
-from handrail_commands.dispatch.runner import as_error
+from handrail_commands.dispatch.runner import as_error, require_same_home
 from handrail_commands.framework.command import Arg, Effect, FileText, command
 from handrail_commands.framework.host import Host
 from handrail_commands.framework.invocation import Invocation
@@ -39,7 +39,7 @@ def batch(
     wanted = []
     for number, line in enumerate(lines, 1):
         if line and not line.startswith("#"):
-            wanted.append((number, line, _parsed(session, number, line)))
+            wanted.append((number, line, _parsed(number, line)))
     items: list[Json] = []
     text = []
     code = 0
@@ -57,14 +57,14 @@ def batch(
     return RawText("".join(text), exit_code=code)
 
 
-def _parsed(session: Session, number: int, line: str) -> Invocation:
+def _parsed(number: int, line: str) -> Invocation:
     from handrail_commands.manual.tools import parse_call
 
     try:
         parsed = parse_call(TABLE, line) if line.startswith("{") else parse_line(TABLE, line)
         if not isinstance(parsed, Invocation):
             raise UsageError(f"`{line}` is not a whole command")
-        session.admit(parsed)
+        require_same_home(parsed)
     except HandrailError as error:
         error.message = f"Line {number}: {error.message}. Nothing was run"
         raise

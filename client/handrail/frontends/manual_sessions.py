@@ -9,6 +9,7 @@ from pathlib import Path
 from handrail.context import TABLE
 from handrail.transport.instance import find_instance, homes_root
 from handrail_commands.framework.invocation import Invocation
+from handrail_commands.framework.options import Options
 from handrail_commands.manual.delivery import due, mode
 from handrail_engine.errors import HandrailError
 
@@ -22,7 +23,7 @@ def due_in_shell(invocation: Invocation) -> str:
     if how == "off":
         return ""
     name = os.environ.get("HANDRAIL_SESSION", "")
-    path = _state_file(invocation)
+    path = state_file(invocation.options)
     sessions: dict[str, tuple[float, list[str]]] = {}
     with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
         stored = json.loads(path.read_bytes())
@@ -39,11 +40,10 @@ def due_in_shell(invocation: Invocation) -> str:
     return text
 
 
-def _state_file(invocation: Invocation) -> Path:
+def state_file(options: Options) -> Path:
     """Outside the instance folder, which may be read-only or a config folder under preview."""
     import hashlib
 
-    options = invocation.options
     owner = os.path.realpath(options.config_dir) if options.config_dir else ""
     if not owner and not options.all:
         with contextlib.suppress(HandrailError):

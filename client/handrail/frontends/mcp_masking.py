@@ -35,7 +35,7 @@ class Masking:
         self, options: Options, host: Host, connect: Callable[[], Connection], line: str
     ) -> None:
         self._ctx = ClientContext(options, host, connect, _SECONDS)
-        self._said = f"{line}\n{host.sent_text()}"
+        self._said = f"{line}\n{host.sent_text() or ''}"
         # Asked for now: later it would drop the subscription that a stream is reading.
         self._connection = None if options.config_dir else self._ctx.connection
         self._uses = self._connection.core.uses if self._connection else 0

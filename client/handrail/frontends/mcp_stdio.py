@@ -1,18 +1,22 @@
-"""Serve the MCP tool on stdio."""
+"""Serve the MCP tools on stdio."""
 
 import asyncio
 
 from mcp.server.stdio import stdio_server
 
 from handrail_commands.mcp_tool.calls import Calls
-from handrail_commands.mcp_tool.server import (
-    make_server,
-)
+from handrail_commands.mcp_tool.jobs import Jobs
+from handrail_commands.mcp_tool.server import make_server
 
 
 def serve(calls: Calls, *, allow_writes: bool) -> None:
     """Serve until the client closes stdin."""
-    server = make_server(calls, allow_writes=allow_writes)
+    jobs = Jobs(calls)
+
+    async def find_jobs(_meta: object) -> Jobs:
+        return jobs
+
+    server = make_server(calls.commands, find_jobs, allow_writes=allow_writes)
 
     async def talk() -> None:
         async with stdio_server() as (reading, writing):
@@ -20,3 +24,4 @@ def serve(calls: Calls, *, allow_writes: bool) -> None:
 
     # Not asyncio.run, which would wait for a call that nobody is listening to any more.
     asyncio.new_event_loop().run_until_complete(talk())
+    jobs.close()

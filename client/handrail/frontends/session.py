@@ -7,7 +7,6 @@ from handrail.context import TABLE, ClientContext
 from handrail.transport.connection import Connection
 from handrail.transport.instance import find_instance
 from handrail_commands.dispatch.runner import run
-from handrail_commands.framework.command import Effect
 from handrail_commands.framework.host import Host
 from handrail_commands.framework.invocation import Invocation
 from handrail_commands.framework.options import Options
@@ -28,15 +27,8 @@ class Session:
         self._config_dir = pinned.config_dir
         self._timeout = pinned.timeout
         self._instance = None if pinned.config_dir else find_instance(pinned.dir)
+        self.is_agent = bool(self._instance and self._instance.gateway)
         self._idle: list[Connection] = []
-
-    def admit(self, invocation: Invocation) -> None:
-        """Refuse a line that would leave the pinned home or act on this machine."""
-        options = invocation.options
-        if invocation.effect is Effect.LOCAL:
-            raise RefusedError(f"`{invocation.command.name}` can only be run from a shell")
-        if options.dir or options.config_dir or options.all:
-            raise RefusedError("The home is fixed here: --dir, --config-dir and --all are refused")
 
     @contextlib.contextmanager
     def running(self, invocation: Invocation, host: Host, line: str = "") -> Iterator[Result]:

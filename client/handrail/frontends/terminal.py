@@ -48,10 +48,11 @@ class Shell(Host):
 
     def path(self, name: str) -> Path:
         """A path on this machine."""
-        return Path(name).expanduser()
+        return self.folder / Path(name).expanduser()
 
     def ask(self, prompt: str, *, secret: bool = False) -> str:
         """One value from the person, or else from stdin."""
+        self.has_asked = True
         if not self.interactive:
             return super().ask(prompt)
         import getpass
@@ -123,6 +124,10 @@ def _run(invocation: Invocation, host: Shell, early: Connection | None) -> Resul
         from .all_homes import run_everywhere
 
         return run_everywhere(invocation, host)
+    if invocation.effect is not Effect.READ:
+        from .stored_previews import StoredPreviews
+
+        host.previews = StoredPreviews(options)
     return run(invocation, ClientContext.of(invocation, host, connect))
 
 

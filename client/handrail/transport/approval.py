@@ -3,6 +3,7 @@
 import contextlib
 import time
 from contextlib import closing
+from typing import cast
 
 from handrail_commands.framework.host import Host
 from handrail_engine.errors import HandrailError, NotFoundError, TimedOutError, UnreachableError
@@ -20,7 +21,7 @@ _RETRY_SECONDS = 0.5
 
 
 class Approval:
-    """One request. Only a `timeout` that was given ends the wait before the gateway does."""
+    """One request. A `timeout` withdraws it; when the host must answer, it stays open."""
 
     def __init__(
         self, connection: Connection, host: Host, request_id: str, timeout: float | None
@@ -32,36 +33,52 @@ class Approval:
 
     def submit(self, request: Json, *, wait: bool) -> Outcome:
         """Send it. Unless it runs at once, wait for the decision, or else return its id."""
-        companion = self._connection.companion
         try:
-            try:
-                answer: Outcome = companion.call("/api/apply", request | {"wait": wait})
-            except (UnreachableError, TimedOutError) as error:
-                # Unless the gateway said so, the reply was lost: only asking tells the outcome.
-                if companion.answered(error):
-                    raise
-            else:
-                if has_ended(answer) or not wait:
-                    return answer
+            # The gateway withdraws a request whose caller said that it would stay, and hangs up.
+            first = self._send(request | {"wait": wait and self._host.answer_by is None})
+            if first and (has_ended(first) or not wait):
+                return first
             if self._host.when_abandoned(self._let_go):
                 return self._give_up()
-            outcome = self.wait()
+            last = self.wait()
         except KeyboardInterrupt:
             self._let_go()
             raise
-        return outcome or self._give_up()
+        if last and has_ended(last):
+            return last
+        if time.monotonic() >= self._end:
+            return self._give_up()
+        if first is None:
+            raise self._unknown(TimedOutError, "the gateway's first reply was lost")
+        return {**first, "status": (last or first)["status"]}
 
-    def wait(self) -> Outcome | None:
-        """Its outcome; None if the time runs out first."""
+    def _send(self, request: Json) -> Outcome | None:
+        """The gateway's answer; None if that was lost, and only asking tells the outcome."""
         companion = self._connection.companion
-        status = ReportStatus.PENDING
+        try:
+            answer: Outcome = companion.call("/api/apply", request)
+        except (UnreachableError, TimedOutError) as error:
+            if companion.answered(error):
+                raise
+            return None
+        return answer
+
+    def wait(self) -> Outcome | OpenRequest | None:
+        """Its outcome. If the time runs out first, how it last stood, if that was heard."""
+        companion = self._connection.companion
+        last: Outcome | OpenRequest | None = None
         heard = time.monotonic()
-        while (left := self._end - time.monotonic()) > 0:
-            if status == ReportStatus.PENDING:
+        end = min(self._end, heard + self._host.seconds_left())
+        while (left := end - time.monotonic()) > 0:
+            if last is None or last["status"] == ReportStatus.PENDING:
                 self._host.progress(f"Waiting for approval of request {self._id}...")
+            question: Json = {"id": self._id}
+            if end < self._end:
+                question["seconds"] = left
+                left += _LAST_WORD_SECONDS
             self._connection.begin(min(left, _ASK_SECONDS))
             try:
-                answer: Outcome | OpenRequest = companion.call("/api/outcome", {"id": self._id})
+                last = cast("Outcome | OpenRequest", companion.call("/api/outcome", question))
             except (UnreachableError, TimedOutError) as error:
                 if companion.answered(error):
                     raise
@@ -70,11 +87,10 @@ class Approval:
                 if isinstance(error, UnreachableError):
                     time.sleep(_RETRY_SECONDS)
                 continue
-            if has_ended(answer):
-                return answer
-            status = answer["status"]
+            if has_ended(last):
+                break
             heard = time.monotonic()
-        return None
+        return last
 
     def withdraw(self) -> Outcome | OpenRequest:
         """Take it back. Raises its error if it ended without running, as it then has."""

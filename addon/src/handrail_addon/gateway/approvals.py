@@ -169,14 +169,16 @@ class Approvals:
         if sum(request.agent == agent for request in self._open.values()) >= most:
             raise LimitError(f"{agent} has {most} requests open already", "Wait for one to end.")
 
-    async def wait(self, agent: str, request_id: str) -> Outcome | OpenRequest:
+    async def wait(
+        self, agent: str, request_id: str, seconds: float = HOLD_SECONDS
+    ) -> Outcome | OpenRequest:
         """For the agent that made it: how a request ended, or after a while that it has not."""
         request = self._open.get(request_id)
         if request and request.agent == agent:
             request.callers += 1
             request.stirred.set()
             try:
-                await self.ended(request_id, HOLD_SECONDS)
+                await self.ended(request_id, min(seconds, HOLD_SECONDS))
             except asyncio.CancelledError:
                 if not (request.detached or self.stopping):
                     self._withdraw(request, "its caller went away")

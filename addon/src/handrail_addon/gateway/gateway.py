@@ -5,7 +5,7 @@ import logging
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from aiohttp import web
 
@@ -22,6 +22,7 @@ from handrail_engine.protocol.cameras import Picture
 from handrail_engine.protocol.reports import Outcome, Preview
 from handrail_engine.secrecy.boundary import Boundary
 from handrail_engine.util.json import Json
+from handrail_engine.util.prose import some
 
 from .agent_home import AgentHome
 from .approvals import Approvals, denial
@@ -32,6 +33,9 @@ from .reach import guard_of
 from .store import Store
 from .written import WrittenNumbers
 
+if TYPE_CHECKING:
+    from handrail_commands.mcp_tool.jobs import Jobs
+
 T = TypeVar("T")
 _LOGGER = logging.getLogger(__name__)
 # So that no agent can take every worker from the administrators.
@@ -41,6 +45,11 @@ JUDGEMENTS_AT_ONCE = 2
 # No request waits longer for its backtest.
 BACKTEST_SECONDS = 6
 _WITHHELD = "not shown to this agent"
+_FORECAST = {
+    "allow": "The policy allows this.",
+    "ask": "This will wait for a person's approval. That is because of {}.",
+    "deny": "The policy denies this: {}.",
+}
 
 
 class Gateway:
@@ -60,6 +69,8 @@ class Gateway:
         self.relayed: dict[str, dict[int, dict[int, int]]] = defaultdict(dict)
         # The pictures that agents may collect, by agent and camera.
         self.pictures: dict[tuple[str, str], Picture] = {}
+        # For each agent that has used MCP, its open calls and recent previews.
+        self.mcp_jobs: dict[str, Jobs] = {}
         self._runs = runs
         self._agents = {r["digest"]: r["name"] for r in self.store.run("SELECT * FROM agents")}
         self._recent: dict[tuple[str, str], deque[float]] = defaultdict(deque)
@@ -85,15 +96,34 @@ class Gateway:
         self.store.run("DELETE FROM agents WHERE name = ?", name)
         self._agents = {key: agent for key, agent in self._agents.items() if agent != name}
         self.approvals.withdraw_all(name)
+        self.mcp_jobs.pop(name, None)
 
     def admits(self, name: str) -> bool:
         """Whether an agent still has access."""
         return name in self._agents.values()
 
+    def require_access(self, name: str) -> None:
+        """Raise for an agent that has been revoked while a call of its own runs."""
+        if not self.admits(name):
+            raise AuthError(f"The agent {name} has been revoked")
+
+    async def admit(self, agent: str, limit: str) -> None:
+        """Let one step of an MCP call pass, as the gateway's port would a request."""
+        self.require_access(agent)
+        self.count(agent, limit)
+
+    def agent_names(self) -> list[str]:
+        """Every agent."""
+        return sorted(self._agents.values())
+
+    def agent_with(self, token_digest: str) -> str | None:
+        """The agent that is stored with this hash."""
+        return self._agents.get(token_digest)
+
     def agent_of(self, token: str) -> str:
         """The agent that a token belongs to."""
-        if token.isascii() and (name := self._agents.get(digest(token))):
-            return str(name)
+        if token.isascii() and (name := self.agent_with(digest(token))):
+            return name
         raise AuthError("The gateway does not know this token", "Ask an administrator for one.")
 
     def count(self, agent: str, limit: str) -> None:
@@ -168,6 +198,14 @@ class Gateway:
         return await self._work(
             self._judging, agent, lambda home: judged(home, self.policy, edits, plan_id)
         )
+
+    async def preview(self, agent: str, edits: list[Json]) -> Preview:
+        """A change's preview, with what the policy would decide."""
+        preview, judgement = await self.judge(agent, edits)
+        if judgement:
+            preview["policy"] = decision = judgement.verdict.decision
+            preview["notes"].append(_FORECAST[decision].format(some(judgement.view["reasons"], 3)))
+        return preview
 
     async def backtest(self, agent: str, edits: list[Json]) -> list[str]:
         """For a guardian: what a change would have done. Empty while the twin is off."""

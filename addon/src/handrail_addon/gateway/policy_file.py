@@ -66,7 +66,7 @@ def _shaped(pattern: str, example: str) -> vol.Match:
 
 _DOTTED = r"[a-z0-9_*]+\.[a-z0-9_*]+|\*"
 _MATCH = {
-    "agent": _names(_shaped(r"[a-z0-9_*-]+", "claude")),
+    "agent": _names(_shaped(r"[a-z0-9_*-]+|ha:[\w*-]*", "claude")),
     "kind": _names(vol.In(KINDS)),
     "action": _names(_shaped(rf"{_DOTTED}|ha_render_template|ha_fire_event", "light.turn_on")),
     "domain": _names(_shaped(r"[a-z0-9_*]+", "light")),

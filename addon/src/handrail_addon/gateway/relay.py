@@ -17,6 +17,7 @@ _READS = frozenset(
     | {"config/floor_registry/list", "config/label_registry/list", "config/device_registry/list"}
 )
 _SUBSCRIPTIONS = frozenset({"subscribe_entities", "subscribe_events"})
+RELAYED = _READS | _SUBSCRIPTIONS
 _GARBLED = (ValueError, TypeError, KeyError, OverflowError, RecursionError, LimitError, OSError)
 AUTH_SECONDS = 10
 MAX_OPEN = 64
@@ -74,7 +75,7 @@ class Relay:
                 await self._drop([int(message["subscription"])])
             elif kind == "auth/current_user":
                 answer["result"] = {"name": agent, "is_admin": False}
-            elif kind in _READS | _SUBSCRIPTIONS:
+            elif kind in RELAYED:
                 self._gateway.count(agent, "reads_per_minute")
                 await self._forward(number, message)
                 return
@@ -93,14 +94,8 @@ class Relay:
         def deliver(reply: Json | HandrailError) -> None:
             if isinstance(reply, HandrailError):
                 self._put(None)
-            elif "error" in reply:  # HA's words would repeat the agent's, and so confirm a guess
-                refusal = {
-                    "code": reply["error"].get("code"),
-                    "message": "Home Assistant refused it",
-                }
-                self._put(reply | {"id": number, "error": refusal})
             else:
-                self._put(reply | {"id": number})
+                self._put(without_cores_words(reply) | {"id": number})
             if not lasting:
                 self._link.forget(self._open.pop(number, 0))
 
@@ -121,8 +116,7 @@ class Relay:
         await self._socket.close()
 
     def _masked(self, message: Json) -> str:
-        parts = message.keys() & {"result", "event"}
-        return encode(message | {part: self._gateway.masked(message[part]) for part in parts})
+        return encode(masked_reply(self._gateway, message))
 
     async def _drop(self, numbers: list[int]) -> None:
         for number in numbers:
@@ -133,3 +127,17 @@ class Relay:
                 ending = {"type": "unsubscribe_events", "subscription": own}
                 with suppress(HandrailError):
                     self._link.forget(await self._link.start(ending, lambda _: None))
+
+
+def without_cores_words(reply: Json) -> Json:
+    """The words of Core's refusal would repeat the agent's, and so confirm a guess."""
+    if "error" not in reply:
+        return reply
+    refusal = {"code": reply["error"].get("code"), "message": "Home Assistant refused it"}
+    return reply | {"error": refusal}
+
+
+def masked_reply(gateway: Gateway, message: Json) -> Json:
+    """From a worker thread: a result or an event, as an agent may see it."""
+    parts = message.keys() & {"result", "event"}
+    return message | {part: gateway.masked(message[part]) for part in parts}

@@ -10,18 +10,15 @@ from handrail_addon.web import APPLY, OUTCOME, PLAN, QUERY, errors, read_body, r
 from handrail_engine import __version__
 from handrail_engine.errors import RefusedError
 from handrail_engine.protocol.wire import MAX_REQUEST_BYTES
-from handrail_engine.util.prose import some
 
+from .approvals import HOLD_SECONDS
+from .core_route import load_mcp
 from .gateway import GATEWAY, Gateway
 from .relay import Relay
 
 _AGENT = web.RequestKey("agent", str)
 _APPLY = APPLY.extend({vol.Optional("wait", default=True): bool})
-_FORECAST = {
-    "allow": "The policy allows this.",
-    "ask": "This will wait for a person's approval. That is because of {}.",
-    "deny": "The policy denies this: {}.",
-}
+_WAIT = OUTCOME.extend({vol.Optional("seconds", default=HOLD_SECONDS): vol.Any(int, float)})
 _routes = web.RouteTableDef()
 
 
@@ -61,6 +58,14 @@ async def _relay(request: web.Request) -> web.StreamResponse:
     return await Relay(request.app[GATEWAY]).serve(request)
 
 
+@_routes.route("*", "/mcp")
+async def _mcp(request: web.Request) -> web.Response:
+    await load_mcp()
+    from .mcp_http import serve_agent
+
+    return await serve_agent(request, request.app[GATEWAY], request[_AGENT])
+
+
 @_routes.get("/api/status")
 async def _status(request: web.Request) -> web.Response:
     supervised = request.app[GATEWAY].addon.supervisor is not None
@@ -77,11 +82,7 @@ async def _query(request: web.Request) -> web.Response:
 @_routes.post("/api/plan")
 async def _plan(request: web.Request) -> web.Response:
     gateway, agent, body = await _parts(request, PLAN)
-    preview, judged = await gateway.judge(agent, body["edits"])
-    if judged:
-        preview["policy"] = decision = judged.verdict.decision
-        preview["notes"].append(_FORECAST[decision].format(some(judged.view["reasons"], 3)))
-    return reply(request, preview)
+    return reply(request, await gateway.preview(agent, body["edits"]))
 
 
 @_routes.post("/api/apply")
@@ -92,8 +93,8 @@ async def _apply(request: web.Request) -> web.Response:
 
 @_routes.post("/api/outcome")
 async def _outcome(request: web.Request) -> web.Response:
-    gateway, agent, body = await _parts(request, OUTCOME)
-    return reply(request, await gateway.approvals.wait(agent, body["id"]))
+    gateway, agent, body = await _parts(request, _WAIT)
+    return reply(request, await gateway.approvals.wait(agent, body["id"], body["seconds"]))
 
 
 @_routes.post("/api/withdraw")

@@ -16,6 +16,7 @@ from handrail_engine.ha.api import HA
 from handrail_engine.protocol.reports import RequestStatus
 from handrail_engine.util.json import Json
 
+from .core_route import CoreRoute
 from .gateway import Gateway
 from .server import make_server
 from .telegram import Telegram
@@ -32,7 +33,9 @@ async def serving(app: web.Application) -> AsyncIterator[None]:
     options = addon.settings.options
     try:
         tls = _tls(options["gateway"])
-        gateway = addon.gateway = Gateway(addon, app[CHANGE_RUNNER])
+        gateway = Gateway(addon, app[CHANGE_RUNNER])
+        route = CoreRoute(gateway)
+        addon.gateway = gateway
         # A caller that hangs up must be noticed at once: that withdraws its request.
         runner = web.AppRunner(
             make_server(gateway), access_log=None, shutdown_timeout=0.1, handler_cancellation=True
@@ -47,6 +50,8 @@ async def serving(app: web.Application) -> AsyncIterator[None]:
         yield
         return
     _LOGGER.info("The gateway is listening on port %d", settings.gateway_port)
+    addon.core_mcp = route
+    gateway.spawn(route.resume())
     if runner.server:
         addon.tunnel_services.append((runner.server, settings.gateway_port, tls))
     if options.get("telegram", {}).get("token"):

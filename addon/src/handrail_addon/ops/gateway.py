@@ -151,7 +151,7 @@ def agents(home: Home, _request: ListAgents) -> list[AgentRow]:
 
 @AddAgent.handler
 def add(draft: Draft, request: AddAgent) -> None:
-    """Admit an agent. The client made its token, and sends only the hash."""
+    """Admit an agent. Only the hash of its token is sent and stored."""
     name = request.name.strip().lower()
     if not _NAME.fullmatch(name) or not re.fullmatch(r"[0-9a-f]{64}", request.digest):
         raise UsageError("An agent's name has up to 32 letters, digits, - and _")
@@ -171,6 +171,13 @@ def do_add(home: Home, request: StoreAgent) -> NamedAgent:
 def revoke(draft: Draft, request: RevokeAgent) -> None:
     """End an agent's access."""
     name = _pick_agent(draft.home, request.name)
+    from handrail_addon.gateway.ha_users import PREFIX
+
+    if name.startswith(PREFIX):
+        raise RefusedError(
+            f"{name} logs in through Home Assistant, so there is no token to revoke",
+            "Delete that login under Profile > Security, or run `handrail gateway url off`.",
+        )
     draft.act(RemoveAgent(name=name), f"Revoke the agent {name}")
 
 

@@ -7,7 +7,7 @@ from handrail_commands.framework.command_table import CommandTable
 from handrail_commands.framework.options import GLOBALS, WRITE_ONLY
 
 _EFFECTS = {
-    Effect.CHANGE: "A change: it is a preview until --confirm; --plan ID insists on that preview.",
+    Effect.CHANGE: "A change: it is a preview until `confirm PLAN`, or --confirm [--plan ID].",
     Effect.ACTION: "An action: it runs at once; --dry-run previews it.",
 }
 

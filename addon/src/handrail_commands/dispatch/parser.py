@@ -29,9 +29,10 @@ class Help(NamedTuple):
 
 
 class _Parser(argparse.ArgumentParser):
-    def __init__(self, name: str) -> None:
+    def __init__(self, command: Command | None) -> None:
+        self._command = command
         super().__init__(
-            prog=f"handrail {name}".strip(),
+            prog=f"handrail {command.name}" if command else "handrail",
             add_help=False,
             allow_abbrev=False,
             # It formats no help, and finding the terminal's width takes 2 ms of imports.
@@ -41,7 +42,8 @@ class _Parser(argparse.ArgumentParser):
         self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
-        raise UsageError(message, f"See `{self.prog} --help`.")
+        usage = f"Usage: {self._command.usage}. " if self._command else ""
+        raise UsageError(message, f"{usage}See `{self.prog} --help`.")
 
 
 def parse(table: CommandTable, argv: Sequence[str]) -> Invocation | Help:
@@ -69,6 +71,11 @@ def _command_named(table: CommandTable, words: list[str]) -> Command | None:
     if not words:
         return None
     return table.family(words[0]).commands.get(" ".join(words))
+
+
+def named_command(table: CommandTable, argv: Sequence[str]) -> Command | None:
+    """The command that a line starts with, whatever follows."""
+    return _command_named(table, _split(table, argv)[0])
 
 
 def _parsed_values(command: Command, leading: list[str], rest: list[str]) -> dict[str, Any]:
@@ -176,7 +183,7 @@ def _check(options: Options) -> None:
 
 @cache
 def _parser(command: Command | None) -> _Parser:
-    parser = _Parser(command.name if command else "")
+    parser = _Parser(command)
     own = command.params if command else []
     taken: set[str] = set()
     for param in own:

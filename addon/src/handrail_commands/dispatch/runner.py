@@ -1,20 +1,33 @@
 """Run a parsed command. Every front end comes through here."""
 
+import time
 from pathlib import Path
 from typing import Any
 
-from handrail_commands.framework.command import BACKUP_SECONDS, FileText, InlineText, Param
+from handrail_commands.framework.command import BACKUP_SECONDS, Effect, FileText, InlineText, Param
 from handrail_commands.framework.context import Context
 from handrail_commands.framework.host import Host
 from handrail_commands.framework.invocation import Invocation
+from handrail_commands.framework.previews import Previewed
 from handrail_commands.framework.results import Change, ChangeResult, Result
 from handrail_engine.errors import (
     ConflictError,
     HandrailError,
     LimitError,
+    LossError,
     RefusedError,
     UsageError,
 )
+from handrail_engine.protocol.reports import Preview
+
+
+def require_same_home(invocation: Invocation) -> None:
+    """In a session with one home: refuse a line that would leave it, or act on this machine."""
+    options = invocation.options
+    if invocation.effect is Effect.LOCAL:
+        raise RefusedError(f"`{invocation.command.name}` can only be run from a shell")
+    if options.dir or options.config_dir or options.all:
+        raise RefusedError("The home is fixed here: --dir, --config-dir and --all are refused")
 
 
 def run(invocation: Invocation, ctx: Context) -> Result:
@@ -33,15 +46,23 @@ def run(invocation: Invocation, ctx: Context) -> Result:
     result = call(invocation, ctx, host)
     if not isinstance(result, Change):
         return result
-    if not options.writes(invocation.effect):
-        preview = ctx.preview(result)
-        if options.backup:
-            preview["notes"].append("A backup is made first.")
-        if options.backtest and preview["steps"]:
-            from handrail_commands.framework.backtests import of_change
+    if options.writes(invocation.effect):
+        return _apply(invocation, ctx, result)
+    preview = ctx.preview(result)
+    if options.backup:
+        preview["notes"].append("A backup is made first.")
+    if options.backtest and preview["steps"]:
+        from handrail_commands.framework.backtests import of_change
 
-            preview["backtest"] = of_change(ctx, result)
-        return ChangeResult(preview)
+        preview["backtest"] = of_change(ctx, result)
+    return ChangeResult(preview, apply_by=_keep(invocation, host, result, preview))
+
+
+def _apply(invocation: Invocation, ctx: Context, result: Change) -> Result:
+    host = ctx.host
+    options = invocation.options
+    if host.previews and options.plan:
+        host.previews.forget(options.plan)
     host.progress("Working...")
     try:
         note = _back_up(ctx, result) if options.backup else ""
@@ -49,9 +70,30 @@ def run(invocation: Invocation, ctx: Context) -> Result:
             outcome = ctx.apply(result, options.plan)
         if note:
             outcome["notes"] = [*outcome["notes"], note]
-        return result.answer(outcome) if result.answer else ChangeResult(outcome, result.render)
+        if result.answer:
+            return result.answer(outcome)
+        return ChangeResult(outcome, result.render, seen=result.previewed is not None)
+    except LossError as error:
+        if line := _keep(invocation, host, result, error.fields["preview"]):
+            error.hint = f"Try again later, or accept that with: {line}"
+        raise
     finally:
         host.progress("")
+
+
+def _keep(invocation: Invocation, host: Host, change: Change, preview: Preview) -> str:
+    """Keep a preview for `confirm`, and return the line that applies it, if there is one."""
+    if host.previews is None or host.has_asked or not preview["steps"]:
+        return ""
+    previewed = Previewed(
+        command=invocation.command.name,
+        arguments=invocation.arguments,
+        stdin=host.sent_text(),
+        backup=invocation.options.backup,
+        folder=str(host.folder.absolute()),
+        time=time.time(),
+    )
+    return host.previews.keep(preview["plan"], change.previewed or previewed)
 
 
 def _back_up(ctx: Context, change: Change) -> str:

@@ -25,6 +25,11 @@ def show(
     """Get a camera's picture: an image over MCP, a file in a shell."""
     if output and output.is_file() and not force:
         raise RefusedError(f"{output} exists already", "--force replaces it.")
+    if not ctx.host.takes_pictures:
+        raise RefusedError(
+            "Home Assistant's own URL passes no images on",
+            "An assistant that is connected with an agent's token gets them.",
+        )
     small = ctx.host.for_model
     if not ctx.is_agent:
         return delivered(ctx, ctx.query(GetPicture(target=camera, small=small)), output)

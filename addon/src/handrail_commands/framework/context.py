@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from handrail_engine.errors import HandrailError
 from handrail_engine.ha.api import HA
-from handrail_engine.protocol.reports import Outcome, Preview
+from handrail_engine.protocol.reports import OpenRequest, Outcome, Preview
 from handrail_engine.protocol.requests import Query
 
 from .command_table import SHARED_FAMILIES, CommandTable
@@ -52,6 +52,11 @@ class Context(ABC):
         return self.local_home().actor.agent
 
     @property
+    def home_url(self) -> str:
+        """The address at which the caller reaches Home Assistant, if it does."""
+        return ""
+
+    @property
     def has_client_journal(self) -> bool:
         """Whether the client has journalled changes of its own, beside the add-on's."""
         return False
@@ -71,6 +76,14 @@ class Context(ABC):
         from handrail_engine.changes.applying import apply
 
         return apply(self.local_home(), new_change_id(), change.to_wire(), plan)
+
+    def await_request(self, request_id: str) -> Outcome | OpenRequest | None:
+        """For an agent: how its request ends, or how it last stood when the time ran out."""
+        raise NotImplementedError
+
+    def withdraw_request(self, request_id: str) -> Outcome | OpenRequest:
+        """For an agent: take a request back. Raises its error if it has ended without running."""
+        raise NotImplementedError
 
 
 def new_change_id() -> str:

@@ -2,6 +2,7 @@
 
 import copy
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
@@ -9,11 +10,13 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 from handrail_engine.errors import LimitError, RefusedError, UsageError
 
 from .invocation import Invocation
+from .previews import Previews
 
 if TYPE_CHECKING:
     from handrail_engine.protocol.cameras import Picture
 
 MAX_INPUT_BYTES = 8 * 2**20
+_LEAST_WAIT_SECONDS = 1
 
 
 class Screen(NamedTuple):
@@ -22,6 +25,11 @@ class Screen(NamedTuple):
     terminal: bool = False
     captured: bool = True
     colour: bool = False
+
+
+class _Caller:
+    is_gone = False
+    let_go: Callable[[], None] | None = None
 
 
 class Host:
@@ -33,25 +41,41 @@ class Host:
     # Whether the answer goes to a model, and so is masked as a gateway agent's is.
     for_model = False
     screen = Screen()
+    # Whether an image can reach the caller.
+    takes_pictures = True
+    # Where relative paths start.
+    folder = Path()
+    # Where previews are kept for `confirm`, if anywhere.
+    previews: Previews | None = None
+    # When the caller must have an answer, by `time.monotonic`. A request then stays open.
+    answer_by: float | None = None
 
     def __init__(self, stdin: str | None = None) -> None:
         self._stdin = stdin
         # The images that go to a model along with the answer.
         self.pictures: list[Picture] = []
         self._piped = False
-        self._abandoned = False
-        self._let_go: Callable[[], None] | None = None
+        # Shared with the copies that `with_stdin` makes.
+        self._caller = _Caller()
+        # Whether the command has asked for a value, which is then never kept.
+        self.has_asked = False
+
+    def seconds_left(self) -> float:
+        """How long a request may be waited for before the caller must have an answer."""
+        if self.answer_by is None:
+            return float("inf")
+        return max(_LEAST_WAIT_SECONDS, self.answer_by - time.monotonic())
 
     def when_abandoned(self, let_go: Callable[[], None]) -> bool:
         """Have something done if the caller stops waiting; say whether it has already."""
-        self._let_go = let_go
-        return self._abandoned
+        self._caller.let_go = let_go
+        return self._caller.is_gone
 
     def abandon(self) -> None:
         """From another thread: the caller no longer waits for the answer."""
-        self._abandoned = True
-        if self._let_go:
-            self._let_go()
+        self._caller.is_gone = True
+        if self._caller.let_go:
+            self._caller.let_go()
 
     def with_stdin(self, text: str | None) -> "Host":
         """The same reach, for one command among several, which has its own stdin text."""
@@ -71,16 +95,17 @@ class Host:
     def stdin(self) -> str:
         """The text on standard input."""
         if self._piped:
-            return _text(sys.stdin.buffer, "stdin")
+            self._stdin = _text(sys.stdin.buffer, "stdin")
+            return self._stdin
         if self._stdin is None:
             raise UsageError("The command reads `-`, but the call has no stdin text")
         if len(self._stdin) > MAX_INPUT_BYTES:
             raise _too_large("stdin")
         return self._stdin.removeprefix("\ufeff")
 
-    def sent_text(self) -> str:
-        """The stdin text that came with a call, if any."""
-        return self._stdin or ""
+    def sent_text(self) -> str | None:
+        """The stdin text that came with a call or has been read, if any."""
+        return self._stdin
 
     def read(self, name: str) -> str:
         """The text of a file, or of stdin for `-`."""

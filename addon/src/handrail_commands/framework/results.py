@@ -8,6 +8,8 @@ from handrail_engine.protocol.reports import Outcome, Preview
 from handrail_engine.protocol.requests import Edit, Where
 from handrail_engine.util.json import Json
 
+from .previews import Previewed
+
 # A typed reply, or any other JSON object.
 Row = Mapping[str, Any]
 
@@ -46,6 +48,8 @@ class Report(NamedTuple):
     keep_end: bool = False
     # It answers a write, so a failure to show it must not read as a failure to make it.
     written: bool = False
+    # It tells of a request that has not ended.
+    is_open: bool = False
 
 
 class RawText(NamedTuple):
@@ -76,6 +80,8 @@ class Change(NamedTuple):
     meanwhile: Callable[[], AbstractContextManager[None]] = nullcontext
     # What to print in place of the outcome.
     answer: Callable[[Outcome], "Result"] | None = None
+    # For `confirm`: the preview that it applies.
+    previewed: Previewed | None = None
 
     @property
     def runs_in(self) -> Where:
@@ -95,6 +101,10 @@ class ChangeResult(NamedTuple):
 
     data: Preview | Outcome
     render: Callable[[list[Any]], Iterable[str]] | None = None
+    # What applies this preview, where that is not --confirm --plan ID.
+    apply_by: str = ""
+    # The caller has had the diff, so the text leaves it out.
+    seen: bool = False
 
 
 Result = Listing | Report | RawText | Stream | ChangeResult

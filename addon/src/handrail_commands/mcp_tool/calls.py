@@ -1,34 +1,50 @@
 """What one call of the MCP tool may do, and the text that it gets back."""
 
+import time
 from contextlib import AbstractContextManager
-from typing import Protocol
+from functools import partial
+from typing import NamedTuple, Protocol, TypeGuard
 
 from handrail_commands.dispatch.help import help_text
 from handrail_commands.dispatch.parser import Help, parse_line
-from handrail_commands.dispatch.runner import as_error
+from handrail_commands.dispatch.runner import as_error, require_same_home
 from handrail_commands.framework.command import Effect
 from handrail_commands.framework.command_table import CommandTable
 from handrail_commands.framework.host import Host
 from handrail_commands.framework.invocation import Invocation
 from handrail_commands.framework.options import Options
-from handrail_commands.framework.results import Answer, ChangeResult, RawText, Report, Result
+from handrail_commands.framework.previews import Previews
+from handrail_commands.framework.results import (
+    Answer,
+    ChangeResult,
+    Listing,
+    RawText,
+    Report,
+    Result,
+)
 from handrail_commands.manual import delivery
 from handrail_commands.output import render
 from handrail_commands.output.narrow import BYTES_PER_TOKEN, tokens
-from handrail_engine.errors import LimitError, RefusedError
-from handrail_engine.protocol.reports import Outcome, ReportStatus, as_outcome
+from handrail_engine.errors import HandrailError, LimitError, RefusedError
+from handrail_engine.protocol.reports import Outcome, ReportStatus, as_outcome, has_ended
+
+from .lines import reworded, split_lines
 
 # What cannot be cut is refused beyond this; MCP hosts drop larger answers.
 MAX_TOKENS = 20_000
+_ALLOW_WRITES = "the user must start this server with --allow-writes"
+_ECHOED = 60
+
+# The blocks to answer with, and whether the call failed.
+Reply = tuple[list[str], bool]
 
 
 class Session(Protocol):
     """Runs command lines against one home."""
 
     commands: CommandTable
-
-    def admit(self, invocation: Invocation) -> None:
-        """Refuse a line that would leave the home or act on the machine."""
+    # Whether the caller is an agent behind the gateway.
+    is_agent: bool
 
     def running(
         self, invocation: Invocation, host: Host, line: str
@@ -36,62 +52,177 @@ class Session(Protocol):
         """Run an admitted line. Render the result inside the block."""
 
 
-class Calls:
-    """One MCP session."""
+class _Ran(NamedTuple):
+    answer: Answer
+    # Its request has not ended, so that what follows cannot count on it.
+    is_open: bool = False
 
-    def __init__(self, session: Session, *, allow_writes: bool, manual: bool) -> None:
+
+class Calls:
+    """What one caller has been shown, and may do.
+
+    Without a session, a pause of `forgets_after` seconds is taken to begin a new conversation.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        *,
+        allow_writes: bool,
+        manual: bool,
+        forgets_after: float = float("inf"),
+    ) -> None:
         self.commands = session.commands
+        self.is_agent = session.is_agent
         self._session = session
         self._allow_writes = allow_writes
         self._manual = delivery.mode() if manual else "off"
         self._sent: list[str] = []
+        self._forgets_after = forgets_after
+        self._last_call = time.monotonic()
+        self._previews = Previews()
 
-    def call(self, line: str, host: Host) -> tuple[list[str], bool]:
-        """The blocks of text to answer with, and whether the call failed."""
+    def call(self, text: str, host: Host, *, read_only: bool = False) -> Reply:
+        """Run a call's lines. After a failure or an open request, reads go on and writes do not."""
         host.for_model = True
-        family = ""
-        as_json = "--json" in line.split()
+        host.previews = self._previews if self._allow_writes else None
+        families: list[str] = []
         try:
-            parsed = parse_line(self.commands, line)
-            if isinstance(parsed, Help):
-                answer = Answer(help_text(self.commands, parsed.words), [])
-            else:
-                family = parsed.command.family
-                self._admit(parsed)
-                with self._session.running(parsed, host, line) as result:
-                    answer = _answer(result, parsed)
+            lines = self._parsed(text, families, read_only=read_only)
         except Exception as raised:  # noqa: BLE001  # the boundary: one call must not end the server
-            error = as_error(raised)
-            answer = Answer(render.error_text(error, as_json=as_json), [], error.exit_code)
-        manual = delivery.due(self.commands, self._sent, family, self._manual)
-        blocks = [answer.out or "(nothing)", "\n".join(answer.remarks), manual]
-        return [block for block in blocks if block], answer.code != 0
+            return [self._failure(raised, text).out, *self._pages(families)], True
+        blocks = []
+        failed = False
+        writes_go_on = True
+        room = MAX_TOKENS
+        for line, parsed in lines:
+            answer, is_open = self._run(line, parsed, host, room, writes_go_on=writes_go_on)
+            failed |= answer.code != 0
+            writes_go_on = writes_go_on and not failed and not is_open
+            # What is left must always hold a write's outcome.
+            room = max(room - tokens(answer.out), MAX_TOKENS // 20)
+            out = answer.out or "(nothing)"
+            if len(lines) > 1:
+                out = f"$ {line.strip()[:_ECHOED]}\n{out}"
+            blocks += [out, reworded("\n".join(answer.remarks), self.commands)]
+        return [*filter(None, blocks), *self._pages(families)], failed
 
-    def _admit(self, invocation: Invocation) -> None:
-        self._session.admit(invocation)
-        options = invocation.options
-        effect = invocation.effect
-        if not options.writes(effect):
+    def _parsed(
+        self, text: str, families: list[str], *, read_only: bool
+    ) -> list[tuple[str, Invocation | Help]]:
+        """Every line, before any runs. Adds the families that they name."""
+        lines = split_lines(text)
+        parsed_lines = []
+        for number, line in enumerate(lines, 1):
+            try:
+                parsed = parse_line(self.commands, line)
+                if isinstance(parsed, Invocation):
+                    families.append(parsed.command.family)
+                    self._admit(parsed, read_only=read_only)
+            except HandrailError as error:
+                if len(lines) > 1:
+                    error.message = f"Line {number}: {error.message}. Nothing was run"
+                raise
+            parsed_lines.append((line, parsed))
+        return parsed_lines
+
+    def _admit(self, invocation: Invocation, *, read_only: bool) -> None:
+        require_same_home(invocation)
+        if not invocation.options.writes(invocation.effect):
             return
         if not self._allow_writes:
             raise RefusedError(
                 "This server is read-only",
-                "Previews work (--dry-run for an action). To allow writes, the user must start"
-                " `handrail mcp --allow-writes`.",
+                f"Previews work (--dry-run for an action). To allow writes, {_ALLOW_WRITES}.",
                 code="read_only",
             )
-        if effect is Effect.CHANGE and not options.plan:
+        if read_only:
             raise RefusedError(
-                "A confirm needs the plan id of its preview",
-                "Run it without --confirm first, then add --confirm --plan ID.",
-                code="plan_required",
+                "This tool only reads", "Send the line to the other tool.", code="read_only"
             )
 
+    def _run(
+        self, line: str, parsed: Invocation | Help, host: Host, room: int, *, writes_go_on: bool
+    ) -> _Ran:
+        if isinstance(parsed, Help):
+            return _Ran(Answer(help_text(self.commands, parsed.words), []))
+        options = parsed.options
+        writes = options.writes(parsed.effect)
+        if writes and not writes_go_on:
+            why = "Not run, as an earlier line failed or is still open"
+            return _Ran(self._failure(RefusedError(why, code="not_run"), line))
+        lacks_plan = writes and parsed.effect is Effect.CHANGE and not options.plan
+        if lacks_plan:
+            options.confirm = False
+        try:
+            with self._session.running(parsed, host, line) as result:
+                if lacks_plan and _is_preview(result):
+                    return _Ran(self._failure(_plan_required(result), line))
+                answer = self._shown(result, parsed, room)
+        except Exception as raised:  # noqa: BLE001  # one line's failure is its own answer
+            return _Ran(self._failure(raised, line))
+        return _Ran(answer, _is_open(result) and not options.no_wait)
 
-def _answer(result: Result, invocation: Invocation) -> Answer:
+    def _shown(self, result: Result, invocation: Invocation, room: int) -> Answer:
+        if isinstance(result, ChangeResult) and not self._allow_writes:
+            result = result._replace(apply_by=_ALLOW_WRITES)
+        answer = _answer(result, invocation, room)
+        options = invocation.options
+        is_data = options.json or options.query or options.fields
+        if is_data or not isinstance(result, ChangeResult | Report | Listing):
+            return answer
+        if isinstance(result, ChangeResult):
+            return answer._replace(out=self._reworded_around_diff(answer.out))
+        return answer._replace(out=reworded(answer.out, self.commands))
+
+    def _failure(self, raised: Exception, line: str) -> Answer:
+        error = as_error(raised)
+        error.hint = reworded(error.hint, self.commands)
+        text = render.error_text(error, as_json="--json" in line.split())
+        return Answer(text, [], error.exit_code)
+
+    def _reworded_around_diff(self, text: str) -> str:
+        lines = []
+        for line in text.split("\n"):
+            is_diff = line.startswith(("+", "-", " "))
+            lines.append(line if is_diff else reworded(line, self.commands))
+        return "\n".join(lines)
+
+    def _pages(self, families: list[str]) -> list[str]:
+        """The manual's pages that are due, as one block."""
+        if time.monotonic() - self._last_call > self._forgets_after:
+            self._sent.clear()
+        self._last_call = time.monotonic()
+        due = partial(delivery.due, self.commands, self._sent, how=self._manual)
+        pages = [due(family) for family in families or [""]]
+        text = "\n\n".join(filter(None, pages))
+        return [text] if text else []
+
+
+def _is_preview(result: Result) -> TypeGuard[ChangeResult]:
+    return isinstance(result, ChangeResult) and result.data["status"] == ReportStatus.PREVIEW
+
+
+def _is_open(result: Result) -> bool:
+    if isinstance(result, ChangeResult):
+        return not has_ended(as_outcome(result.data))
+    return isinstance(result, Report) and result.is_open
+
+
+def _plan_required(result: ChangeResult) -> RefusedError:
+    """The refusal of a bare --confirm carries the preview, which saves asking for it."""
+    return RefusedError(
+        "Nothing has changed: over MCP a change is previewed first",
+        render.how_to_apply(result),
+        code="plan_required",
+        preview=result.data,
+    )
+
+
+def _answer(result: Result, invocation: Invocation, room: int) -> Answer:
     options = invocation.options
     written = isinstance(result, ChangeResult) and result.data["status"] == ReportStatus.DONE
-    out = _fitting(result, options)
+    out = _fitting(result, options, room)
     if out is None and isinstance(result, ChangeResult) and written:
         # It has happened, so this must not read as a refusal.
         bare: Outcome = {
@@ -105,24 +236,24 @@ def _answer(result: Result, invocation: Invocation) -> Answer:
             "warnings": [],
             "warning_codes": [],
         }
-        out = _fitting(ChangeResult(bare), options)
+        out = _fitting(ChangeResult(bare), options, room)
     if out is None and isinstance(result, Report) and result.written:
         left_out = {
             "status": ReportStatus.DONE,
             "notes": ["The response is left out: it is too large."],
         }
-        out = _fitting(Report(left_out, written=True), options)
+        out = _fitting(Report(left_out, written=True), options, room)
     if out is None:
-        raise LimitError(f"The answer is over {MAX_TOKENS:,} tokens", _narrower(result))
+        raise LimitError(f"The answer is over {room:,} tokens", _narrower(result))
     remarks = render.remarks(result, options)
     if options.tokens:
         remarks.append(f"about {tokens(out)} tokens")
     return Answer(out, remarks, render.exit_code(result, options))
 
 
-def _fitting(result: Result, options: Options) -> str | None:
+def _fitting(result: Result, options: Options, most_tokens: int) -> str | None:
     chunks = []
-    room = MAX_TOKENS * BYTES_PER_TOKEN
+    room = most_tokens * BYTES_PER_TOKEN
     for chunk in render.render(result, options, Host.screen):
         room -= len(chunk.encode(errors="replace"))
         if room < 0:

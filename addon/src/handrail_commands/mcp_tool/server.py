@@ -1,34 +1,42 @@
-"""The MCP server on stdio: one tool that takes a command line, and the manual as a resource."""
+"""The MCP server, on any transport: tools that take command lines, and the manual."""
 
-import asyncio
-import threading
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 import mcp_types as types
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
-from handrail_commands.framework.host import Host
+from handrail_commands.framework.command_table import CommandTable
 from handrail_engine import __version__
+from handrail_engine.errors import HandrailError
 
-from .calls import Calls
+from .jobs import Finished, Jobs, refusal
 
 MANUAL_URI = "handrail://manual"
+SERVER_NAME = "handrail"
+TOOL = "handrail"
+READ_TOOL = "handrail_read"
+# It is all that a model is sure to have seen: some routes drop instructions and resources.
 _DESCRIPTION = (
-    "Diagnose and change Home Assistant with a handrail command line (no shell). Try: doctor;"
-    " auto why ID; find TEXT; ent show ID; ent hist ID; auto set ID PATH VALUE; rtfm --core;"
-    " COMMAND --help. "
+    "Diagnose and change Home Assistant with handrail command lines, one per line (no shell)."
+    " Try: find TEXT; ent show ID; ent hist ID; doctor; auto why ID; auto set ID PATH VALUE;"
+    " svc call light.turn_on entity_id=ID; COMMAND --help. Manual: rtfm --core. "
 )
 _WRITES = {
     False: "Read-only: changes are only previewed.",
-    True: "A change is previewed; repeat it with --confirm --plan ID. Actions run at once.",
+    True: "A change is previewed; apply it with: confirm PLAN. Actions run at once.",
 }
+_READ_DESCRIPTION = "The same, for reads and previews only. Prefer it for those."
+
+# The jobs of whoever makes a call with this `_meta`. It raises for a caller who may not.
+FindJobs = Callable[[Mapping[str, Any]], Awaitable[Jobs]]
 
 
-def _tool(*, allow_writes: bool) -> types.Tool:
+def _tool(name: str, description: str, *, read_only: bool) -> types.Tool:
     return types.Tool(
-        name="handrail",
-        description=_DESCRIPTION + _WRITES[allow_writes],
+        name=name,
+        description=description,
         input_schema={
             "type": "object",
             "properties": {
@@ -37,40 +45,46 @@ def _tool(*, allow_writes: bool) -> types.Tool:
             },
             "required": ["command"],
         },
-        annotations=types.ToolAnnotations(read_only_hint=not allow_writes),
+        annotations=types.ToolAnnotations(read_only_hint=read_only),
     )
 
 
-def _result(blocks: list[str], *, failed: bool) -> types.CallToolResult:
-    content: list[types.ContentBlock] = [types.TextContent(text=block) for block in blocks]
-    return types.CallToolResult(content=content, is_error=failed)
+def _tools(*, allow_writes: bool) -> list[types.Tool]:
+    tools = [_tool(TOOL, _DESCRIPTION + _WRITES[allow_writes], read_only=not allow_writes)]
+    if allow_writes:
+        tools.append(_tool(READ_TOOL, _READ_DESCRIPTION, read_only=True))
+    return tools
 
 
-def make_server(calls: Calls, *, allow_writes: bool) -> Server[Any]:
-    """The server for one session."""
+def _result(finished: Finished) -> types.CallToolResult:
+    content: list[types.ContentBlock] = [types.TextContent(text=text) for text in finished.blocks]
+    for picture in finished.pictures:
+        image = types.ImageContent(data=picture["data"], mime_type=picture["media_type"])
+        content.append(image)
+    return types.CallToolResult(content=content, is_error=finished.failed)
+
+
+def make_server(commands: CommandTable, find_jobs: FindJobs, *, allow_writes: bool) -> Server[Any]:
+    """The server for one session, or for one HTTP request."""
+    tools = _tools(allow_writes=allow_writes)
+    names = [tool.name for tool in tools]
 
     async def list_tools(_ctx: object, _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_tool(allow_writes=allow_writes)])
+        return types.ListToolsResult(tools=tools)
 
     async def call_tool(_ctx: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        if params.name != "handrail":
-            raise MCPError(types.INVALID_PARAMS, "The only tool is handrail")
-        arguments = dict(params.arguments or {})
-        line = arguments.pop("command", None)
-        stdin = arguments.pop("stdin", None)
-        if arguments or not isinstance(line, str) or not isinstance(stdin, str | None):
-            return _result(["error: give `command`, and optionally `stdin`, as text"], failed=True)
-        host = Host(stdin)
+        if params.name not in names:
+            raise MCPError(types.INVALID_PARAMS, f"The tools are: {', '.join(names)}")
         try:
-            blocks, failed = await asyncio.to_thread(calls.call, line, host)
-        except asyncio.CancelledError:  # which must withdraw a request that waits for approval
-            threading.Thread(target=host.abandon, daemon=True).start()
-            raise
-        result = _result(blocks, failed=failed)
-        for picture in host.pictures:
-            image = types.ImageContent(data=picture["data"], mime_type=picture["media_type"])
-            result.content.append(image)
-        return result
+            jobs = await find_jobs(params.meta or {})
+        except HandrailError as error:
+            return _result(refusal(error.message))
+        arguments = dict(params.arguments or {})
+        text = arguments.pop("command", None)
+        stdin = arguments.pop("stdin", None)
+        if arguments or not isinstance(text, str) or not isinstance(stdin, str | None):
+            return _result(refusal("give `command`, and optionally `stdin`, as text"))
+        return _result(await jobs.call(text, stdin, read_only=params.name == READ_TOOL))
 
     async def list_resources(_ctx: object, _params: object) -> types.ListResourcesResult:
         manual = types.Resource(uri=MANUAL_URI, name="manual", mime_type="text/markdown")
@@ -84,12 +98,12 @@ def make_server(calls: Calls, *, allow_writes: bool) -> Server[Any]:
         if str(params.uri) != MANUAL_URI:
             raise MCPError(types.INVALID_PARAMS, f"The only resource is {MANUAL_URI}")
         text = types.TextResourceContents(
-            uri=MANUAL_URI, mime_type="text/markdown", text=whole(calls.commands)
+            uri=MANUAL_URI, mime_type="text/markdown", text=whole(commands)
         )
         return types.ReadResourceResult(contents=[text])
 
     return Server(
-        "handrail",
+        SERVER_NAME,
         version=__version__,
         on_list_tools=list_tools,
         on_call_tool=call_tool,

@@ -264,7 +264,7 @@ def _particulars(data: "Outcome") -> Iterator[str]:
 def _described(result: ChangeResult, *, colour: bool) -> Iterator[str]:
     data = cast("Outcome", to_json(result))
     yield _headline(data)
-    if data["diff"]:
+    if data["diff"] and not result.seen:
         diff = text.safe(data["diff"]).removesuffix("\n")
         yield text.coloured_diff(diff) if colour else diff
     lines = list(_particulars(data))
@@ -283,10 +283,26 @@ def _outcome(result: ChangeResult, screen: Screen) -> Iterator[str]:
     lines = []
     status = data["status"]
     if status == ReportStatus.PREVIEW:
-        how = "To apply it with these losses" if data.get("losses") else "To apply"
-        lines.append(f"Nothing has changed. {how}, add: --confirm --plan {data['plan']}")
+        lines.append(f"Nothing has changed. {how_to_apply(result)}".strip())
     elif not has_ended(data):
-        lines.append(f"Not done yet. To see how it ends: handrail gateway wait {data['id']}")
+        lines.append(still_open(status, data["id"]))
     elif status == ReportStatus.DONE and data["undoable"]:
         lines.append(f"To take it back: handrail undo {data['id']} --confirm")
     yield from map(text.safe, lines)
+
+
+def how_to_apply(result: ChangeResult) -> str:
+    """The sentence that ends a preview. One that the policy denies cannot be applied."""
+    preview = result.data
+    if preview.get("policy") == "deny":
+        return ""
+    how = "To apply it with these losses" if preview.get("losses") else "To apply"
+    if result.apply_by:
+        return f"{how}: {result.apply_by}"
+    return f"{how}, add: --confirm --plan {preview['plan']}"
+
+
+def still_open(status: ReportStatus, request_id: str) -> str:
+    """The sentence for an agent's request that has not ended."""
+    why = "it waits for a person's approval" if status == ReportStatus.PENDING else "it is running"
+    return f"Still open, not done: {why}. To see how it ends: handrail gateway wait {request_id}"

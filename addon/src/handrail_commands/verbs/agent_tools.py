@@ -35,4 +35,5 @@ def tool_result(outcome: Outcome) -> Report:
     if outcome["status"] == ReportStatus.DONE:
         (result,) = outcome["results"] or [{}]
         return Report({"status": ReportStatus.DONE, "id": outcome["id"], **result})
-    return Report({key: outcome[key] for key in ("status", "id", "title", "expires")})
+    standing = {key: outcome[key] for key in ("status", "id", "title", "expires")}
+    return Report({**standing, "next": f"gateway wait {outcome['id']}"}, is_open=True)

@@ -2,7 +2,7 @@
 
 from typing import Any, NotRequired, TypedDict
 
-from .requests import Act, Edit, Query, Where
+from .requests import Act, Edit, Holds, Query, Where
 
 
 class GatewayAddress(TypedDict):
@@ -27,6 +27,38 @@ class NamedAgent(TypedDict):
     """The agent that was added or removed."""
 
     agent: str
+
+
+class ClientLines(TypedDict):
+    """What to paste into one kind of MCP client."""
+
+    name: str
+    text: str
+
+
+class AgentSetup(TypedDict):
+    """A new token, with its hash for `AddAgent`, and how to connect with it."""
+
+    url: str
+    mcp_url: str
+    token: str
+    digest: str
+    clients: list[ClientLines]
+    notes: list[str]
+
+
+class HaUrl(TypedDict):
+    """How MCP under Home Assistant's own URL stands. It is `available` only under Supervisor."""
+
+    on: bool
+    available: bool
+    # None where Home Assistant does not know its own address; `path` goes after any that works.
+    url: str | None
+    path: str | None
+    problems: list[str]
+    notes: list[str]
+    # What the owner must know before turning it on.
+    warnings: list[str]
 
 
 class RequestView(TypedDict, total=False):
@@ -106,6 +138,46 @@ class ListAgents(Query[list[AgentRow]]):
 
     op = "gateway.agents"
     runs_in = Where.ADDON_ONLY
+
+
+class PrepareAgent(Query[AgentSetup]):
+    """Make a token and the lines to paste. Nothing is stored until `AddAgent` admits its hash."""
+
+    op = "assistants.prepare"
+    runs_in = Where.ADDON_ONLY
+    # Not masked: the token is the answer.
+    holds = Holds.STATES
+
+    # The name of the machine that runs the add-on, as the agent knows it.
+    host: str = ""
+    # Whether that name leads to the add-on itself, as on the tunnel.
+    is_direct: bool = False
+    # The gateway's whole address, in place of those two.
+    url: str = ""
+
+
+class GetHaUrl(Query[HaUrl]):
+    """How MCP under Home Assistant's own URL stands."""
+
+    op = "assistants.ha_url"
+    runs_in = Where.ADDON_ONLY
+
+
+class SetHaUrl(Edit):
+    """Turn MCP under Home Assistant's own URL on or off."""
+
+    op = "assistants.set_ha_url"
+    runs_in = Where.ADDON_ONLY
+
+    on: bool
+
+
+class SwitchHaUrl(Act[HaUrl]):
+    """Have Core publish the add-on's MCP server, or stop that."""
+
+    op = "assistants.switch_ha_url"
+
+    on: bool
 
 
 class AddAgent(Edit):

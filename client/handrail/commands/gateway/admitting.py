@@ -1,9 +1,8 @@
 """Admit an agent to the gateway."""
 
-import hashlib
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -11,61 +10,75 @@ from urllib.parse import urlsplit
 from handrail.context import ClientContext
 from handrail.transport.instance import ENV_FILE, clean_url
 from handrail_commands.framework.command import Arg, Effect, command
-from handrail_commands.framework.results import Change
+from handrail_commands.framework.results import Change, RawText
 from handrail_commands.verbs.arguments import AgentName
 from handrail_engine.errors import HandrailError, RefusedError, UsageError
-from handrail_engine.protocol.gateway import AddAgent, GetGatewayAddress
+from handrail_engine.protocol.gateway import AddAgent, AgentSetup, PrepareAgent
+from handrail_engine.protocol.reports import Outcome
 
 
-@command("gateway agent add", Effect.ACTION, "gateway agent add claude --out ./claude-home")
+@command(
+    "gateway agent add",
+    Effect.ACTION,
+    "gateway agent add claude --out ./claude-home",
+    "gateway agent add cursor",
+)
 def add(
     ctx: ClientContext,
     name: AgentName,
     *,
-    out: Annotated[Path, Arg("the folder for its .env", metavar="DIR")],
+    out: Annotated[Path | None, Arg("write a .env into this folder", metavar="DIR")] = None,
     url: Annotated[str, "where the agent reaches the gateway"] = "",
 ) -> Change:
-    """Admit an agent, and write a ready .env for it.
+    """Admit an agent, and print the lines that connect common MCP clients.
 
-    The token is made here and exists only in that file; the add-on stores its hash.
+    The add-on stores only the token's hash. With --out, the token goes into a ready .env and is
+    not printed.
     """
-    from handrail_engine.util.disk import write_atomic
-
+    instance = ctx.connection.instance
+    setup = ctx.query(
+        PrepareAgent(
+            host=urlsplit(instance.companion_url or instance.url).hostname or "",
+            is_direct=bool(instance.companion_url),
+            url=url and clean_url(url, "--url"),
+        )
+    )
+    step = AddAgent(name=name, digest=setup["digest"])
+    if out is None:
+        return Change([step], answer=partial(_with_token, setup))
     path = out / ENV_FILE
-    token = f"hrg_{secrets.token_urlsafe(32)}"
-    lines = []
-    address = ctx.query(GetGatewayAddress())
     if path.exists() or path.is_symlink():
         raise RefusedError(f"{path} exists", "Give the agent a folder of its own.")
-    instance = ctx.connection.instance
-    if not url:
-        host = urlsplit(instance.companion_url or instance.url).hostname or ""
-        # Who reaches the add-on directly, as on the tunnel, needs no published port.
-        port = address["port"] if instance.companion_url else address["published"]
-        if port is None:
-            lines.append(f"Publish port {address['port']} under Network in the add-on's options.")
-        if ":" in host:
-            host = f"[{host}]"
-        scheme = "https" if address["tls"] else "http"
-        url = f"{scheme}://{host}:{port or address['port']}"
-    url = clean_url(url, "--url")
-    text = f"GATEWAY_URL={url}\nGATEWAY_TOKEN={token}\n"
+    lines = [f"Wrote {path}, for the gateway at {setup['url']}. TOKEN below is its GATEWAY_TOKEN."]
+    lines += [line.replace(setup["token"], "TOKEN") for line in _instructions(setup)]
+    return Change([step], render=lambda _: lines, meanwhile=partial(_written, path, setup))
 
-    @contextmanager
-    def written() -> Iterator[None]:
-        """The file comes first, so that no agent is admitted whose token is lost."""
-        try:
-            out.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_atomic(path, text.encode(), mode=0o600)
-        except OSError as error:
-            raise UsageError(f"Cannot write {path}: {error.strerror}") from None
-        try:
-            yield
-        except HandrailError as error:
-            if error.code not in ("timeout", "outcome_unknown"):
-                path.unlink()
-            raise
 
-    step = AddAgent(name=name, digest=hashlib.sha256(token.encode()).hexdigest())
-    lines.insert(0, f"Wrote {path}, for the gateway at {url}.")
-    return Change([step], render=lambda _: lines, meanwhile=written)
+def _instructions(setup: AgentSetup) -> Iterator[str]:
+    yield from setup["notes"]
+    for client in setup["clients"]:
+        yield f"\n{client['name']}:\n{client['text']}"
+
+
+def _with_token(setup: AgentSetup, outcome: Outcome) -> RawText:
+    lines = [f"Done: {outcome['title']}", "Its token is shown only now.", *_instructions(setup)]
+    return RawText("\n".join(lines) + "\n", {**outcome, **setup})
+
+
+@contextmanager
+def _written(path: Path, setup: AgentSetup) -> Iterator[None]:
+    """The file comes first, so that no agent is admitted whose token is lost."""
+    from handrail_engine.util.disk import write_atomic
+
+    text = f"GATEWAY_URL={setup['url']}\nGATEWAY_TOKEN={setup['token']}\n"
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_atomic(path, text.encode(), mode=0o600)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}") from None
+    try:
+        yield
+    except HandrailError as error:
+        if error.code not in ("timeout", "outcome_unknown"):
+            path.unlink()
+        raise
