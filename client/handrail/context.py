@@ -26,6 +26,29 @@ TABLE = CommandTable(SHARED_FAMILIES, "handrail.commands")
 _NOT_ASKED: Any = object()
 
 
+class FolderContext(Context):
+    """The engine on a local folder, with no HA."""
+
+    def __init__(self, options: Options, host: Host, root: Path) -> None:
+        super().__init__(options, host, 0)
+        self._root = root
+
+    def allow(self, seconds: float) -> None:
+        """Nothing here waits for a network."""
+
+    def local_home(self) -> "Home":
+        """The folder's files, with a journal of its own."""
+        from handrail_engine.home import STATE_FOLDER, Actor, Home
+        from handrail_engine.tree import Folder
+
+        return Home(
+            link=None,
+            folder=Folder(self._root),
+            state_dir=self._root / STATE_FOLDER,
+            actor=Actor(model=self.host.for_model),
+        )
+
+
 class ClientContext(Context):
     """The engine runs in the add-on if there is one, else here with what can be reached."""
 
@@ -97,11 +120,15 @@ class ClientContext(Context):
 
     def preview(self, change: Change) -> Preview:
         """Plan a change."""
+        if change.folder:
+            return self._in_folder(change.folder).preview(change._replace(folder=None))
         preview: Preview = self._ask_addon(change.runs_in, "/api/plan", {"edits": change.to_wire()})
         return super().preview(change) if preview is _NOT_ASKED else preview
 
     def apply(self, change: Change, plan: str = "") -> Outcome:
         """Make a change."""
+        if change.folder:
+            return self._in_folder(change.folder).apply(change._replace(folder=None), plan)
         # Once the write is sent there is no falling back, so first see that the add-on answers.
         if self._ask_addon(change.runs_in, "/api/status", None) is _NOT_ASKED:
             return super().apply(change, plan)
@@ -128,7 +155,7 @@ class ClientContext(Context):
 
     def local_home(self) -> "Home":
         """The engine's setting in this process: a local folder, or HA without its files."""
-        from handrail_engine.home import STATE_FOLDER, Actor, Home
+        from handrail_engine.home import Actor, Home
 
         if not self.options.config_dir:
             if self.connection.instance.gateway:
@@ -144,17 +171,13 @@ class ClientContext(Context):
                 services={ClientContext: self},
                 no_folder=self.no_addon,
             )
-        from handrail_engine.tree import Folder
-
         root = Path(self.options.config_dir).expanduser()
         if not (root / "configuration.yaml").is_file():
             raise UsageError(f"{root} has no configuration.yaml", "Give HA's config folder.")
-        return Home(
-            link=None,
-            folder=Folder(root),
-            state_dir=root / STATE_FOLDER,
-            actor=Actor(model=self.host.for_model),
-        )
+        return self._in_folder(root).local_home()
+
+    def _in_folder(self, root: Path) -> "FolderContext":
+        return FolderContext(self.options, self.host, root)
 
     def _ask_addon(self, where: Where, path: str, body: Json | None) -> Any:
         """The add-on's answer, or `_NOT_ASKED` if the work is left to this process."""

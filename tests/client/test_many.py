@@ -60,3 +60,25 @@ def test_all_reads_every_home_and_reports_the_dead(cli, rig, tmp_path):
         == 1
     )
     assert files_of(rig.config_dir) == before
+
+
+def test_a_change_goes_to_each_home_in_turn_and_stops_at_a_failure(cli, rig, tmp_path):
+    # Three names for one home: the second finds that its preview no longer holds.
+    for name in ("a", "b", "c"):
+        instance(tmp_path / name, HA_URL=rig.url, HA_TOKEN=rig.token)
+    instance(tmp_path / "dead", HA_URL=closed_port_url(), HA_TOKEN=rig.token)
+    before = files_of(rig.config_dir)
+    line = ["--all", "--dir", tmp_path, "auto", "set", "heat_when_cold", "mode", "queued", "--json"]
+    preview = cli(*line, check=False)
+    assert [row["status"] for row in preview.json["items"]] == ["preview"] * 3 + ["left_out"]
+    assert cli(*line, "--confirm", "--plan", "0" * 16, check=False).error["code"] == "plan_changed"
+    assert files_of(rig.config_dir) == before
+
+    result = cli(*line, "--confirm", "--plan", preview.json["plan"], check=False)
+    rows = result.json["items"]
+    assert [row["status"] for row in rows] == ["done", "failed", "not_tried", "left_out"]
+    assert (result.json["status"], result.code != 0) == ("partly_done", True)
+    config = rig.ws("automation/config", entity_id="automation.heat_when_cold")["config"]
+    assert config["mode"] == "queued"
+    cli(*rows[0]["undo"].split()[1:])
+    assert files_of(rig.config_dir) == before

@@ -1,5 +1,7 @@
 """Command lines without the cost of a process each."""
 
+from pathlib import Path
+
 import pytest
 
 from handrail.context import TABLE
@@ -11,6 +13,13 @@ from handrail_commands.output import render
 from handrail_engine.errors import HandrailError
 
 
+class Local(Host):
+    """Reaches this machine's files, as a shell does."""
+
+    def path(self, name):
+        return Path(name)
+
+
 class Lines:
     """Runs command lines in this process, which spares each a start; answers are JSON."""
 
@@ -18,7 +27,7 @@ class Lines:
         self._session = Session(Options(dir=str(rig.dir)))
 
     def __call__(self, line, stdin=None):
-        with self._session.running(parse_line(TABLE, line), Host(stdin)) as result:
+        with self._session.running(parse_line(TABLE, line), Local(stdin)) as result:
             return render.to_json(result)
 
     def confirm(self, line, stdin=None):

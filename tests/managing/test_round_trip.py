@@ -20,6 +20,7 @@ SCENARIOS = [
 
 def test_every_change_has_a_scenario():
     changes = {command.name for command in TABLE.all_commands() if command.effect is Effect.CHANGE}
+    changes.remove("config pull")  # it changes a local folder; tests/sync undoes it
     assert changes - {parse_line(TABLE, each.line).command.name for each in SCENARIOS} == set()
 
 

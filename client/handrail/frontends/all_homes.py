@@ -10,7 +10,7 @@ from handrail.transport.connection import Connection
 from handrail.transport.dial import Deadline
 from handrail.transport.instance import homes_root, is_instance, load_instance
 from handrail_commands.dispatch.runner import as_error, run
-from handrail_commands.framework.command import Effect, FileText, InlineText
+from handrail_commands.framework.command import Effect
 from handrail_commands.framework.host import Host, Screen
 from handrail_commands.framework.invocation import Invocation
 from handrail_commands.framework.options import Options
@@ -20,6 +20,7 @@ from handrail_engine.errors import HandrailError, RefusedError, UsageError
 from handrail_engine.util.json import Json
 
 _GRACE_SECONDS = 0.5
+_READ_THEIR_FOLDER = ("config diff", "config push")
 
 
 def instance_folders(root: str) -> list[Path]:
@@ -37,13 +38,16 @@ def _may_be_instance(folder: Path) -> bool:
         return True
 
 
-def run_everywhere(invocation: Invocation, host: Host) -> Result:
-    """The read's results, labelled by home; a home that fails is listed as skipped."""
+def homes_for(invocation: Invocation) -> list[Path]:
+    """The instance folders on which `--all` runs a command."""
     command = invocation.command
     options = invocation.options
-    if invocation.effect is not Effect.READ or options.config_dir:
-        raise RefusedError("--all runs only reads, on live homes", "Name one home with --dir.")
-    if any(param.touches_host and invocation.arguments[param.name] for param in command.params):
+    if invocation.effect is Effect.LOCAL or options.config_dir:
+        raise RefusedError("--all works only on live homes", "Name one home with --dir.")
+    names_file = any(
+        param.touches_host and invocation.arguments[param.name] for param in command.params
+    )
+    if command.name == "config pull" or (names_file and command.name not in _READ_THEIR_FOLDER):
         raise UsageError("--all cannot have every home use the same file")
     folders = instance_folders(options.dir)
     if not folders:
@@ -51,11 +55,14 @@ def run_everywhere(invocation: Invocation, host: Host) -> Result:
             f"There are no instance folders under {options.dir or homes_root()}",
             "Make one per home: `handrail setup --dir ~/.handrail/NAME`.",
         )
-    if _reads_stdin(invocation):
-        host = host.with_stdin(host.stdin())
+    return folders
+
+
+def read_everywhere(invocation: Invocation, host: Host, folders: list[Path]) -> Result:
+    """The read's results, labelled by home; a home that fails is listed as skipped."""
     failed: dict[str, HandrailError] = {}
     answers: dict[str, Result] = {}
-    for home, result in _gather(invocation, host, folders).items():
+    for home, result in gather(invocation, host, folders).items():
         if isinstance(result, HandrailError):
             failed[home] = result
         else:
@@ -65,13 +72,6 @@ def run_everywhere(invocation: Invocation, host: Host) -> Result:
         worst.message = "; ".join(f"{home}: {error.message}" for home, error in failed.items())
         raise worst
     return _merged(answers, _skipped(answers, failed), host)
-
-
-def _reads_stdin(invocation: Invocation) -> bool:
-    for param in invocation.command.params:
-        if param.type in (FileText, InlineText) and invocation.arguments[param.name] == "-":
-            return True
-    return False
 
 
 def _skipped(answers: dict[str, Result], failed: dict[str, HandrailError]) -> list[Json]:
@@ -119,18 +119,23 @@ def _merged(answers: dict[str, Result], skipped: list[Json], host: Host) -> Resu
     )
 
 
-def _gather(
+def run_on(invocation: Invocation, host: Host, folder: Path) -> Result:
+    """Run a line on the home of one instance folder."""
+    return run(
+        invocation, ClientContext.of(invocation, host, lambda: Connection(load_instance(folder)))
+    )
+
+
+def gather(
     invocation: Invocation, host: Host, folders: list[Path]
 ) -> dict[str, Result | HandrailError]:
+    """Run a line that writes nothing on all the homes at once."""
     deadline = Deadline(invocation.seconds)
     results: dict[str, Result | HandrailError] = {f.name: deadline.error() for f in folders}
 
     def ask(folder: Path) -> None:
         try:
-            result = run(
-                invocation,
-                ClientContext.of(invocation, host, lambda: Connection(load_instance(folder))),
-            )
+            result = run_on(invocation, host, folder)
             if isinstance(result, Stream):
                 result = _collected(result)
             results[folder.name] = result

@@ -16,7 +16,7 @@ from handrail_commands.framework.invocation import Invocation
 from handrail_commands.framework.results import Result, Stream
 from handrail_commands.output import render
 from handrail_commands.output.narrow import tokens
-from handrail_engine.errors import HandrailError
+from handrail_engine.errors import HandrailError, RefusedError, UsageError
 
 INTERRUPTED = 130
 
@@ -63,6 +63,31 @@ class Shell(Host):
         sys.stderr.flush()
         return sys.stdin.readline().strip()
 
+    def answer(self, question: str) -> str:
+        """A line from the person; empty at the end of the input."""
+        sys.stderr.write(f"{question}: ")
+        sys.stderr.flush()
+        return sys.stdin.readline().strip() if sys.stdin else ""
+
+    def show(self, text: str) -> None:
+        """Write to stderr, which leaves stdout to the answer."""
+        _say(text)
+
+    def open_editor(self, path: Path) -> None:
+        """Run $VISUAL or $EDITOR on a file, and wait for it."""
+        import shlex
+        import subprocess
+
+        usual = "notepad" if os.name == "nt" else "vi"
+        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or usual
+        try:
+            words = shlex.split(editor, posix=os.name != "nt")
+            code = subprocess.run([*words, path], check=False).returncode  # noqa: S603
+        except (OSError, ValueError) as error:
+            raise UsageError(f"Cannot run the editor {editor}: {error}", "Set EDITOR.") from None
+        if code:
+            raise RefusedError(f"The editor ended with status {code}. Nothing was changed")
+
     def announce(self, text: str) -> None:
         """Show a status line at a terminal, and elsewhere write a line."""
         if sys.stderr.isatty():
@@ -77,6 +102,29 @@ class Shell(Host):
 
             sys.stderr.write(f"\r\x1b[K{one_line(text)[:78]}")
             sys.stderr.flush()
+
+
+class _SharedShell(Shell):
+    """For one line on many homes, which all get the same input."""
+
+    def __init__(self) -> None:
+        import threading
+
+        super().__init__()
+        self._lock = threading.RLock()
+        self._inputs: dict[str | None, str] = {}
+
+    def stdin(self) -> str:
+        with self._lock:
+            if None not in self._inputs:
+                self._inputs[None] = super().stdin()
+            return self._inputs[None]
+
+    def ask(self, prompt: str, *, secret: bool = False) -> str:
+        with self._lock:
+            if prompt not in self._inputs:
+                self._inputs[prompt] = super().ask(prompt, secret=secret)
+            return self._inputs[prompt]
 
 
 def run_line(argv: list[str], early: Connection | None = None) -> int:
@@ -121,9 +169,11 @@ def _run(invocation: Invocation, host: Shell, early: Connection | None) -> Resul
     if invocation.effect is not Effect.LOCAL:
         host.teach(invocation)
     if options.all:
-        from .all_homes import run_everywhere
+        from .all_changes import change_everywhere
+        from .all_homes import homes_for, read_everywhere
 
-        return run_everywhere(invocation, host)
+        everywhere = read_everywhere if invocation.effect is Effect.READ else change_everywhere
+        return everywhere(invocation, _SharedShell(), homes_for(invocation))
     if invocation.effect is not Effect.READ:
         from .stored_previews import StoredPreviews
 

@@ -121,6 +121,17 @@ class Host:
         """One value from the person, or else from stdin."""
         return self.stdin().removesuffix("\n").removesuffix("\r")
 
+    def answer(self, question: str) -> str:
+        """The person's answer to a question."""
+        raise RefusedError(f"Only a shell can ask: {question}")
+
+    def show(self, text: str) -> None:
+        """Show the person something before a question. The text must be safe at a terminal."""
+
+    def open_editor(self, path: Path) -> None:
+        """Have the person edit a file."""
+        raise RefusedError(f"Only a shell can open an editor on {path.name}")
+
     def progress(self, text: str) -> None:
         """Tell a waiting person what is going on; an empty text clears it."""
 

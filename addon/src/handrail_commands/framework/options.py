@@ -17,7 +17,7 @@ class Options:
         config_dir: Annotated[
             str, Arg("work on a local config folder, without HA", (), "PATH")
         ] = "",
-        all: Annotated[bool, "run a read on every home under ~/.handrail, or under --dir"] = False,
+        all: Annotated[bool, "run it on every home under ~/.handrail, or under --dir"] = False,
         json: Annotated[bool, "print JSON, never cut"] = False,
         query: Annotated[str, Arg("narrow the JSON result", (), "JMESPATH")] = "",
         fields: Annotated[str, Arg("show only these fields, never cut", (), "A,B")] = "",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from handrail_engine.protocol.reports import Outcome, Preview
@@ -50,6 +51,8 @@ class Report(NamedTuple):
     written: bool = False
     # It tells of a request that has not ended.
     is_open: bool = False
+    # It holds previews or outcomes, which are never cut.
+    is_whole: bool = False
 
 
 class RawText(NamedTuple):
@@ -82,6 +85,8 @@ class Change(NamedTuple):
     answer: Callable[[Outcome], "Result"] | None = None
     # For `confirm`: the preview that it applies.
     previewed: Previewed | None = None
+    # A local folder that it changes, in place of the home.
+    folder: Path | None = None
 
     @property
     def runs_in(self) -> Where:

@@ -95,7 +95,7 @@ def error_text(error: HandrailError, *, as_json: bool) -> str:
         return text.as_json({"error": shown})
     lines = [f"error: {shown['message']}"]
     if "preview" in error.fields:
-        lines[:0] = _described(ChangeResult(error.fields["preview"]), colour=False)
+        lines[:0] = described(ChangeResult(error.fields["preview"]), colour=False)
     if error.hint:
         lines.append(shown["hint"])
     return text.safe("\n".join(lines))
@@ -120,7 +120,7 @@ def _report(result: Report, limit: int) -> Iterable[str]:
     data = mask_keys(result.data)
     blocks = result.render(data) if result.render else text.fields(data)
     lines = list(map(_printable, blocks))
-    if not limit:
+    if not limit or result.is_whole:
         return lines
     if not result.keep_end:
         return narrow.capped(lines, limit, result.narrow)
@@ -261,7 +261,8 @@ def _particulars(data: "Outcome") -> Iterator[str]:
         yield f"{entry['entity_id']} is {entry['state']}"
 
 
-def _described(result: ChangeResult, *, colour: bool) -> Iterator[str]:
+def described(result: ChangeResult, *, colour: bool) -> Iterator[str]:
+    """A preview or an outcome, without the line that says what to do next."""
     data = cast("Outcome", to_json(result))
     yield _headline(data)
     if data["diff"] and not result.seen:
@@ -278,7 +279,7 @@ def _described(result: ChangeResult, *, colour: bool) -> Iterator[str]:
 
 
 def _outcome(result: ChangeResult, screen: Screen) -> Iterator[str]:
-    yield from _described(result, colour=screen.colour)
+    yield from described(result, colour=screen.colour)
     data = as_outcome(result.data)
     lines = []
     status = data["status"]
@@ -287,7 +288,7 @@ def _outcome(result: ChangeResult, screen: Screen) -> Iterator[str]:
     elif not has_ended(data):
         lines.append(still_open(status, data["id"]))
     elif status == ReportStatus.DONE and data["undoable"]:
-        lines.append(f"To take it back: handrail undo {data['id']} --confirm")
+        lines.append(f"To take it back: handrail undo {data['id']} --confirm{_in_folder(data)}")
     yield from map(text.safe, lines)
 
 
@@ -306,3 +307,11 @@ def still_open(status: ReportStatus, request_id: str) -> str:
     """The sentence for an agent's request that has not ended."""
     why = "it waits for a person's approval" if status == ReportStatus.PENDING else "it is running"
     return f"Still open, not done: {why}. To see how it ends: handrail gateway wait {request_id}"
+
+
+def _in_folder(data: Outcome) -> str:
+    """The option that names the local folder which a pull has changed."""
+    import shlex
+
+    folder = data["details"].get("copied_into")
+    return f" --config-dir {shlex.quote(folder)}" if folder else ""

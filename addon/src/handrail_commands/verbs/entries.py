@@ -3,14 +3,22 @@
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
-from handrail_commands.framework.command import Arg, Command, Effect, FileText, command
+from handrail_commands.framework.command import (
+    WRITE_SECONDS,
+    Arg,
+    Command,
+    Effect,
+    FileText,
+    command,
+)
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Change, Listing, RawText
+from handrail_commands.framework.results import Change, ChangeResult, Listing, RawText
 from handrail_engine.protocol.entries import (
     CreateEntry,
     DeleteEntry,
     EntryKind,
     GetEntryText,
+    MoveEntry,
     ReplaceEntry,
     RollBackEntry,
     SetEntryValue,
@@ -26,6 +34,7 @@ Text = Annotated[FileText, Arg("the YAML; - reads stdin", ("-f",), "FILE")]
 ValuePath = Annotated[str, "keys and list indexes joined by dots"]
 Pattern = Annotated[str, Arg("part of an id, name or file, or a glob", metavar="TEXT")]
 Into = Annotated[str | None, Arg("the file to put it in", metavar="FILE")]
+Block = Annotated[bool, "its whole block, with triggers and siblings"]
 NewId = Annotated[str | None, "its id, if the text has none; else made from its name"]
 
 
@@ -73,8 +82,8 @@ def ls_verb(of: Kind) -> Command:
 
 
 def edit_verbs(of: Kind) -> list[Command]:
-    """`cat`, `diff`, `apply`, `set`, `unset`, `create`, `delete` and `rollback`."""
-    return [*_reads(of), *_edits(of), _create(of), *_removals(of)]
+    """`cat`, `diff`, `apply`, `set`, `unset`, `edit`, `create`, `move`, `delete`, `rollback`."""
+    return [*_reads(of), *_edits(of), _in_editor(of), _create(of), _move(of), *_removals(of)]
 
 
 def _define(
@@ -94,7 +103,7 @@ def _reads(of: Kind) -> list[Command]:
         target: Target,
         *,
         in_file: InFile = None,
-        block: Annotated[bool, "its whole block, with triggers and siblings"] = False,
+        block: Block = False,
     ) -> RawText:
         entry = ctx.query(GetEntryText(kind=of.kind, target=target, file=in_file, block=block))
         return RawText(entry["text"], without(entry, "text"))
@@ -144,6 +153,56 @@ def _edits(of: Kind) -> list[Command]:
         return Change([UnsetEntryValue(kind=of.kind, target=target, path=path, file=in_file)])
 
     return [apply, set_value, unset_value]
+
+
+def _in_editor(of: Kind) -> Command:
+    about = "Open one {noun} in $EDITOR, preview the result, and ask before applying it."
+
+    def edit_text(ctx: Context, target: str, in_file: str | None, *, block: bool) -> ChangeResult:
+        from .editor import Editing
+
+        def read() -> str:
+            request = GetEntryText(kind=of.kind, target=target, file=in_file, block=block)
+            return ctx.query(request)["text"]
+
+        def change(text: str) -> Change:
+            return Change([ReplaceEntry(kind=of.kind, target=target, text=text, file=in_file)])
+
+        return Editing(ctx, f"{target}.yaml", read, change).run()
+
+    def edit(ctx: Context, target: Target, *, in_file: InFile = None) -> ChangeResult:
+        return edit_text(ctx, target, in_file, block=False)
+
+    def edit_block(
+        ctx: Context, target: Target, *, in_file: InFile = None, block: Block = False
+    ) -> ChangeResult:
+        return edit_text(ctx, target, in_file, block=block)
+
+    name = f"{of.family} edit"
+    define = command(
+        name,
+        Effect.LOCAL,
+        f"{name} {of.sample}",
+        about=about.format(noun=of.noun),
+        timeout=WRITE_SECONDS,
+    )
+    return define(edit_block if of.kind == "template" else edit)
+
+
+def _move(of: Kind) -> Command:
+    about = "Move one {noun} to another file, with its comments; HA runs it as before."
+
+    @_define(of, "move", Effect.CHANGE, f"{of.sample} --into packages/garden.yaml", about)
+    def move(
+        _ctx: Context,
+        target: Target,
+        *,
+        into: Annotated[str, Arg("the file to put it in; it may be new", metavar="FILE")],
+        in_file: InFile = None,
+    ) -> Change:
+        return Change([MoveEntry(kind=of.kind, target=target, into=into, file=in_file)])
+
+    return move
 
 
 def _create(of: Kind) -> Command:

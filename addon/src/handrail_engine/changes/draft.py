@@ -49,6 +49,8 @@ class Draft:
         self.details: Json = {}
         self.is_undo = False
         self.undoes = ""
+        # Files are copied into a local folder as they are, sound or not.
+        self.is_copy = False
         # An undo may bring back the faults, and the idle entries, that its change found.
         self.known_faults: list[str] = []
         self.excused: set[str] = set()

@@ -152,6 +152,7 @@ def _note_reloads(draft: Draft, plan: FilePlan) -> None:
             "customize_late", "HA shows a changed `customize` only at the entity's next update."
         )
     if plan.needs_restart:
+        draft.details["needs_restart"] = plan.needs_restart
         draft.notes.append(
             f"Restart needed: {', '.join(plan.needs_restart)} cannot be reloaded."
             " Run `handrail restart` afterwards."

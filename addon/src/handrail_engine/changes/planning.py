@@ -160,7 +160,7 @@ class Plan:
             "losses": [loss.to_json() for loss in self.losses],
             "held": self.held,
             "undoable": self.undoable,
-            "checked": home.online or not self.files,
+            "checked": home.online or draft.is_copy or not self.files,
             "restart_needed": bool(draft.needs_restart),
             "details": mask_keys(draft.details),
         }
@@ -186,7 +186,7 @@ def make_plan(home: Home, edits: Sequence[Json]) -> Plan:
         [write for write in draft.writes if encode(write.before) != encode(write.after)],
         draft.actions,
     )
-    if plan.files:
+    if plan.files and not draft.is_copy:
         from .file_plan import plan_files
 
         home.vet(plan.files, edits, is_undo=draft.is_undo)
@@ -206,9 +206,9 @@ def make_plan(home: Home, edits: Sequence[Json]) -> Plan:
 
 
 def _run_checks(plan: Plan) -> None:
-    """An undo is not checked: it brings back only what was there."""
+    """An undo or a copy is not checked: it brings only what has been there."""
     is_checked = plan.files or any(write.resource in _CHECKED for write in plan.writes)
-    if is_checked and not plan.draft.is_undo:
+    if is_checked and not (plan.draft.is_undo or plan.draft.is_copy):
         from .new_findings import note_findings
 
         note_findings(plan.draft, plan.files, plan.writes, plan.file_plan)

@@ -157,11 +157,16 @@ def _why_not_found(entry: Entry, now: Running) -> str:
 
 
 def _runs_as_written(ha: HA, entry: Entry, state: Json) -> bool:
-    value = entry.value if isinstance(entry.value, dict) else {}
-    attributes = state["attributes"]
     if entry.kind in ("automation", "script"):
         config = ha.call(f"{entry.kind}/config", entity_id=state["entity_id"])["config"]
         return runs_config(ha, entry, config)
+    return shows_settings(entry, state)
+
+
+def shows_settings(entry: Entry, state: Json) -> bool:
+    """Whether a scene's or a helper's state agrees with its entry, as far as a state tells."""
+    value = entry.slot.value if isinstance(entry.slot.value, dict) else {}
+    attributes = state["attributes"]
     if entry.kind == "scene" and isinstance(value.get("entities"), dict):
         return {str(name).lower() for name in value["entities"]} == set(attributes["entity_id"])
     if entry.kind == "helper":

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from handrail_engine.errors import ConflictError, HandrailError, RefusedError
@@ -66,6 +67,11 @@ class Record:
     idle: list[str] = field(default_factory=list)
     outcome: Json = field(default_factory=dict)
     error: Json = field(default_factory=dict)
+
+    @property
+    def epoch(self) -> float:
+        """Its time in epoch seconds."""
+        return datetime.fromisoformat(self.time).timestamp()
 
     @property
     def in_force(self) -> bool:

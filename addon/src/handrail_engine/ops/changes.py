@@ -92,6 +92,7 @@ def take_back(draft: Draft, record: Record) -> None:
     _require_undoable(record)
     draft.titles.append(f"Undo {record.id} ({record.title})")
     draft.undoes = record.id
+    draft.is_copy = "copied_into" in record.outcome.get("details", {})
     excuse(draft, record)
     steps = draft.home.journal.steps(record.id)
     if files := [step for step in steps if isinstance(step, FileEdit)]:

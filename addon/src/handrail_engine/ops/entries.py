@@ -17,6 +17,7 @@ from handrail_engine.protocol.entries import (
     DeleteEntry,
     EntryText,
     GetEntryText,
+    MoveEntry,
     ReplaceEntry,
     RollBackEntry,
     SetEntryValue,
@@ -24,6 +25,7 @@ from handrail_engine.protocol.entries import (
 )
 from handrail_engine.tree import Entry, Tree
 from handrail_engine.tree.entries import ref
+from handrail_engine.tree.secret_uses import secrets_in, source_of
 
 from .changes import excuse, followed, key_moves, take_back, visible
 
@@ -139,6 +141,30 @@ def _require_no_ui_helper(home: Home, ids: Iterable[str]) -> None:
     for name in ids:
         if name in taken:
             raise RefusedError(f"{name} exists already, as a UI helper", "Give another --id.")
+
+
+@MoveEntry.handler
+def move(draft: Draft, request: MoveEntry) -> None:
+    """Move an entry to another file."""
+    entry = _find(draft, request.kind, request.target, request.file)
+    if isinstance(entry, UiEntry):
+        raise RefusedError(f"{entry.label} was made in the UI, so it is in no file")
+    into = draft.home.folder.resolve(request.into)
+    _require_same_secrets(draft, entry, into)
+    draft.titles.append(f"Move {entry.kind} {entry.id} into {into}")
+    draft.spares_idle = True
+    _add(draft, splice.move(draft.tree, entry, into))
+
+
+def _require_same_secrets(draft: Draft, entry: Entry, into: str) -> None:
+    """A folder may have a secrets file of its own."""
+    names = secrets_in((entry.block_slot or entry.slot).included().node.value)
+    secrets = draft.home.folder.secrets() if names else {}
+    for name in names:
+        if source_of(name, entry.file, secrets) != source_of(name, into, secrets):
+            raise RefusedError(
+                f"In {into}, the secret {name} would come from another file, or none"
+            )
 
 
 @AssignIds.handler

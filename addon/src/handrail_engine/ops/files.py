@@ -30,7 +30,8 @@ from handrail_engine.protocol.files import (
     WriteFile,
 )
 from handrail_engine.tree import layout, limits
-from handrail_engine.util.masking import MASK, leaves
+from handrail_engine.tree.roles import READ_ELSEWHERE, roles_of
+from handrail_engine.util.masking import MASK
 from handrail_engine.util.names import pick, suggestions
 
 from .listing import skipped_files
@@ -38,34 +39,8 @@ from .listing import skipped_files
 GREP_SECONDS = 10
 MAX_PATTERN = 500
 _MAIN = "configuration.yaml"
-_READ_ELSEWHERE = {"blueprints/": "blueprint", "custom_templates/": "macros"}
 # Integrations open these by name.
 _READ_BY_NAME = ("known_devices.yaml", "ip_bans.yaml", "google_calendars.yaml")
-
-
-def _roles(tree: yaml.Tree) -> dict[str, str]:
-    """Each file that HA reads, and as what."""
-    roles = {name: "loaded" for name in tree.files if name not in tree.ignored}
-    for name in tree.folder.walk():
-        for folder, role in _READ_ELSEWHERE.items():
-            if name.startswith(folder):
-                roles.setdefault(name, role)
-    for name in _dashboard_files(tree):
-        try:
-            loader = tree.spot(name).loader
-        except HandrailError:
-            continue
-        if loader:
-            for part in loader.files:
-                roles.setdefault(part, "dashboard")
-    return roles
-
-
-def _dashboard_files(tree: yaml.Tree) -> Iterator[str]:
-    yield "ui-lovelace.yaml"
-    for leaf in leaves(tree.domains().get("lovelace", [])):
-        if isinstance(leaf, str) and leaf.endswith((".yaml", ".yml")):
-            yield leaf
 
 
 def _visible(home: Home, roles: dict[str, str]) -> list[str]:
@@ -79,7 +54,7 @@ def reachable(home: Home, name: str) -> str:
     """A file's real name, if the caller may read it."""
     name = home.folder.resolve(name)
     # Other programs keep their YAML, with its passwords, in the same folder.
-    if home.actor.agent and name not in _roles(home.tree):
+    if home.actor.agent and name not in roles_of(home.tree):
         raise RefusedError(f"An agent reaches only the files that Home Assistant loads, not {name}")
     return name
 
@@ -87,7 +62,7 @@ def reachable(home: Home, name: str) -> str:
 def _existing(home: Home, name: str, data: bytes | None) -> str:
     if data is not None:
         return yaml.decode(data, name)
-    known = _roles(home.tree) if home.actor.agent else home.folder.walk()
+    known = roles_of(home.tree) if home.actor.agent else home.folder.walk()
     hint = "See `handrail config files`."
     if close := suggestions(name, {other: other for other in known}):
         hint = f"Did you mean {', '.join(close)}?"
@@ -98,7 +73,7 @@ def _existing(home: Home, name: str, data: bytes | None) -> str:
 def graph(home: Home, _request: ListFiles) -> Gathered[FileRow]:
     """Every file, with who includes it; those that HA never loads are flagged."""
     tree = home.tree
-    roles = _roles(tree)
+    roles = roles_of(tree)
     parents: dict[str, yaml.Include] = {}
     for include in tree.includes:
         for name in include.files:
@@ -174,7 +149,7 @@ def _item_names(item: object) -> list[str]:
 def grep(home: Home, request: GrepFiles) -> Gathered[LineMatch]:
     """The lines that hold the text, or match it as a regular expression."""
     fits = _matcher(request.pattern, fixed=request.fixed, match_case=request.match_case)
-    roles = _roles(home.tree)
+    roles = roles_of(home.tree)
     items: list[LineMatch] = []
     skipped: list[Skipped] = []
     for name in _visible(home, roles):
@@ -304,6 +279,6 @@ def _store(draft: Draft, name: str, text: str) -> None:
     draft.edit_files({name: data})
     if name.lower().endswith((".yaml", ".yml")) and name not in draft.tree.files:
         draft.tree.document(name)  # HA's check would not see a fault in it
-    if name not in _roles(draft.tree) and not name.startswith(tuple(_READ_ELSEWHERE)):
+    if name not in roles_of(draft.tree) and not name.startswith(tuple(READ_ELSEWHERE)):
         reason = draft.tree.ignored.get(name, "nothing includes it so far")
         draft.warn("not_loaded", f"Home Assistant does not load {name}: {reason}.")

@@ -91,6 +91,18 @@ class CreateEntry(Edit):
     ui: bool = False
 
 
+class MoveEntry(Edit):
+    """Move an entry to another file."""
+
+    op = "entries.move"
+    agents = True
+
+    kind: EntryKind
+    target: str
+    into: str
+    file: str | None = None
+
+
 class AssignIds(Edit):
     """Give an id to each entry that has none."""
 

@@ -2,6 +2,7 @@
 
 from .creation import create
 from .entries import assign_ids, delete, replace
+from .moving import move
 from .proof import TextEdit
 from .secrets import set_secret
 from .undo import restore, restore_all
@@ -12,6 +13,7 @@ __all__ = [
     "assign_ids",
     "create",
     "delete",
+    "move",
     "replace",
     "restore",
     "restore_all",

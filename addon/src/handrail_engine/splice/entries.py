@@ -239,25 +239,29 @@ def _doomed(entry: Entry) -> Spot:
     return entry.slot
 
 
-def delete(tree: Tree, entry: Entry) -> TextEdit:
-    """Remove an entry; with a template block's last entity, the block goes too."""
-    spot = _doomed(entry)
-    index = position(tree, entry)
+def remove(tree: Tree, entry: Entry, block: Spot | None = None) -> tuple[TextEdit, Tree]:
+    """Take an entry's text out, or that of its whole block."""
+    spot = block or _doomed(entry)
     require_own(tree, spot)
     draft = Splicer(spot.doc)
-    notes = []
     if spot is entry.section.spot and (top := spot.included()) is not spot:
         require_own(tree, top)
         draft = Splicer(top.doc)
         draft.put(top, Fragment.of("[]"))
-        edit, after = prove(tree, [draft])
-    elif spot.holder:
+        return prove(tree, [draft])
+    if spot.holder:
         draft.remove(spot)
-        edit, after = prove(tree, [draft])
-    elif spot.parent and spot.parent.node.tag in {"!include_dir_list", "!include_dir_named"}:
-        edit, after = prove(tree, [], {spot.doc.name: None})
-    else:
-        raise RefusedError(f"{entry.id} cannot be taken out of {spot.doc.name}")
+        return prove(tree, [draft])
+    if spot.parent and spot.parent.node.tag in {"!include_dir_list", "!include_dir_named"}:
+        return prove(tree, [], {spot.doc.name: None})
+    raise RefusedError(f"{entry.id} cannot be taken out of {spot.doc.name}")
+
+
+def delete(tree: Tree, entry: Entry) -> TextEdit:
+    """Remove an entry; with a template block's last entity, the block goes too."""
+    index = position(tree, entry)
+    edit, after = remove(tree, entry)
+    notes = []
     if left := sorted(tree.files.keys() - after.files.keys() - edit.files.keys()):
         notes.append(f"No longer included, but left in place: {', '.join(left)}.")
     others = len(tree.entries(entry.kind)) - 1

@@ -1,17 +1,17 @@
 """Takes a change back out of a document by value, entry by entry."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from handrail_engine.errors import ConflictError
 from handrail_engine.tree import layout
 from handrail_engine.tree.document import Document
-from handrail_engine.tree.entries import TEMPLATE_DOMAINS, text_field
+from handrail_engine.tree.entries import text_field
 from handrail_engine.tree.fragment import Fragment
 from handrail_engine.tree.snapshot import Tree
 from handrail_engine.tree.spot import Spot
 from handrail_engine.tree.values import dump, same
 
+from .matching import keeps_order, match
 from .paste import with_ids
 from .splicer import Splicer
 
@@ -23,74 +23,9 @@ def conflict(name: str, what: str) -> ConflictError:
     )
 
 
-def _marks(value: Any) -> list[Any]:
-    """What a list item can be recognised by, the surest first."""
-    if not isinstance(value, dict):
-        return [repr(value)]
-    marks = [*_fields(value, "id", "unique_id"), _fingerprint(value)]
-    for domain, entities in value.items():
-        if domain in TEMPLATE_DOMAINS and isinstance(entities, list | dict):
-            for entity in entities if isinstance(entities, list) else [entities]:
-                marks += [(domain, mark) for mark in _marks(entity)[:2]]
-    return marks + _fields(value, "alias", "name")
-
-
-def _fields(value: Any, *names: str) -> list[tuple[str, str]]:
-    """Those of these fields that a mapping has, each with its text."""
-    return [(name, text) for name in names if (text := text_field(value, name))]
-
-
-def _fingerprint(value: Any) -> Any:
-    if isinstance(value, dict):
-        return frozenset((key, _fingerprint(item)) for key, item in value.items())
-    if isinstance(value, list):
-        return tuple(map(_fingerprint, value))
-    return value
-
-
-def _can_pair(one: Spot, other: Spot) -> bool:
-    """Whether two items may be the same one, which they are not with different ids."""
-    one_id = text_field(one.value, "id") or text_field(one.value, "unique_id")
-    other_id = text_field(other.value, "id") or text_field(other.value, "unique_id")
-    return one_id is None or other_id is None or one_id == other_id
-
-
 def _match(ours: list[Spot], theirs: list[Spot], *, by_position: bool = False) -> dict[int, int]:
-    """For each of our items that is also in their list, its position there."""
-    pairs = _match_by_marks(ours, theirs)
-    if by_position and len(ours) == len(theirs):
-        for position in set(range(len(theirs))) - set(pairs.values()):
-            if position not in pairs and _can_pair(ours[position], theirs[position]):
-                pairs[position] = position
-    return pairs
-
-
-def _match_by_marks(ours: list[Spot], theirs: list[Spot]) -> dict[int, int]:
-    our_marks = [_marks(spot.value) for spot in ours]
-    their_marks = [_marks(spot.value) for spot in theirs]
-    # For each mark, the positions of their items that have it and are not paired yet, in order.
-    unpaired: dict[Any, dict[int, None]] = {}
-    for position, marks in enumerate(their_marks):
-        for mark in marks:
-            unpaired.setdefault(mark, {})[position] = None
-    pairs: dict[int, int] = {}
-    for rank in range(max(map(len, our_marks), default=0)):
-        for position, marks in enumerate(our_marks):
-            if position in pairs or rank >= len(marks):
-                continue
-            partner = _first_partner(ours[position], theirs, unpaired.get(marks[rank], ()))
-            if partner is not None:
-                pairs[position] = partner
-                for mark in their_marks[partner]:
-                    unpaired[mark].pop(partner, None)
-    return pairs
-
-
-def _first_partner(item: Spot, theirs: list[Spot], positions: Iterable[int]) -> int | None:
-    for position in positions:
-        if _can_pair(item, theirs[position]):
-            return position
-    return None
+    our_values = [spot.value for spot in ours]
+    return match(our_values, [spot.value for spot in theirs], by_position=by_position)
 
 
 class Merge:
@@ -205,7 +140,7 @@ class Merge:
                 doomed.append(theirs[later[position]])
             else:
                 raise self._clash(theirs[later[position]])
-        if not _keeps_order(earlier):
+        if not keeps_order(earlier):
             raise self._clash(now, "was edited, and the change moved entries")
         kept = {earlier[index]: theirs[later[index]] for index in earlier if index in later}
         self._apply(now, doomed, self._returning(was, earlier, kept, _unpaired(theirs, later)))
@@ -243,10 +178,6 @@ class Merge:
             self.draft.add(now, key, self._fragment(spot), position)
         if doomed:
             self.draft.remove(*doomed)
-
-
-def _keeps_order(pairs: dict[int, int]) -> bool:
-    return [pairs[position] for position in sorted(pairs)] == sorted(pairs.values())
 
 
 def _unpaired(theirs: list[Spot], pairs: dict[int, int]) -> list[Spot]:

@@ -96,7 +96,11 @@ class Fragment:
         """The value wrapped in a mapping for each key, and in a list for each None."""
         fragment = self
         for key in reversed(keys):
-            fragment = Fragment.of(fragment.entry(key) + "\n")
+            if fragment is self or key is None:
+                text = fragment.entry(key)
+            else:  # comments stay above their entry, and do not rise to the top
+                text = fragment.attach(f"{inline(key)}:", 0)
+            fragment = Fragment.of(f"{text}\n")
         return fragment
 
     def anchored(self, name: str | None) -> "Fragment":

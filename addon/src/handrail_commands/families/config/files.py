@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from handrail_commands.framework.command import Arg, Effect, FileText, command
+from handrail_commands.framework.command import WRITE_SECONDS, Arg, Effect, FileText, command
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Change, Listing, RawText
+from handrail_commands.framework.results import Change, ChangeResult, Listing, RawText
 from handrail_commands.verbs.views import without
 from handrail_engine.protocol.files import (
     GrepFiles,
@@ -75,6 +75,17 @@ def write(
 ) -> Change:
     """Replace or create a whole file; the domains that this alters are reloaded."""
     return Change([WriteFile(name=name, text=file)])
+
+
+@command("config edit", Effect.LOCAL, "config edit configuration.yaml", timeout=WRITE_SECONDS)
+def edit(ctx: Context, name: Name) -> ChangeResult:
+    """Open a file in $EDITOR, preview the result, and ask before applying it."""
+    from handrail_commands.verbs.editor import Editing
+
+    def read() -> str:
+        return ctx.query(ReadFile(name=name, raw=True))["text"]
+
+    return Editing(ctx, name, read, lambda text: Change([WriteFile(name=name, text=text)])).run()
 
 
 @command(

@@ -1,0 +1,1 @@
+"""The config commands that need a folder on this machine."""
