@@ -80,6 +80,8 @@ _INSTEAD: dict[str, tuple[str, str]] = {
 # `mcp` is timed as an interface, and the twin by its own part of the benchmark.
 # `confirm` costs what the change that it applies does.
 _ELSEWHERE = ("mcp ", "confirm ", "test ", "twin ", "auto backtest ", "update rehearse ")
+# These wait for a person, and time a `cat` and an `apply`.
+_ELSEWHERE += tuple(f"{family} edit " for family in (*_ENTRY, "config"))
 
 
 @dataclass(frozen=True)
