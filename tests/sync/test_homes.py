@@ -23,7 +23,9 @@ def described(version, keys, text):
 
 
 def all_comments(version):
-    return {text for document in version.tree.loader.documents.values() for text in comments(document)}
+    return {
+        text for document in version.tree.loader.documents.values() for text in comments(document)
+    }
 
 
 @pytest.mark.parametrize("name", COUNTS)
@@ -35,7 +37,10 @@ def test_neighbours_edited_on_both_sides_are_merged(name):
     starts = random.Random(1).sample(range(0, len(keys) - 1, 2), 6)
     ours = [keys[start] for start in starts]
     theirs = [keys[start + 1] for start in starts]
-    sides = {Side.FOLDER: described(base, ours, "Ours"), Side.HOME: described(base, theirs, "Theirs")}
+    sides = {
+        Side.FOLDER: described(base, ours, "Ours"),
+        Side.HOME: described(base, theirs, "Theirs"),
+    }
     expected = described(sides[Side.FOLDER], theirs, "Theirs")
     for target in Side:
         merge = Merge(base, sides, target)

@@ -70,15 +70,16 @@ def _apply(invocation: Invocation, ctx: Context, result: Change) -> Result:
             outcome = ctx.apply(result, options.plan)
         if note:
             outcome["notes"] = [*outcome["notes"], note]
-        if result.answer:
-            return result.answer(outcome)
-        return ChangeResult(outcome, result.render, seen=result.previewed is not None)
+        answer = result.answer(outcome) if result.answer else ChangeResult(outcome, result.render)
     except LossError as error:
         if line := _keep(invocation, host, result, error.fields["preview"]):
             error.hint = f"Try again later, or accept that with: {line}"
         raise
     finally:
         host.progress("")
+    if isinstance(answer, ChangeResult):
+        return answer._replace(seen=result.previewed is not None)
+    return answer
 
 
 def _keep(invocation: Invocation, host: Host, change: Change, preview: Preview) -> str:
