@@ -2,9 +2,11 @@
 
 import contextlib
 import json
+import shlex
 import threading
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -18,6 +20,16 @@ if TYPE_CHECKING:
 
 AGENT = "bench"
 _SWITCHED = "turn_on: [{event: lit}], turn_off: [{event: dark}]"
+_POWERCALC = """
+from homeassistant.helpers import issue_registry
+
+async def async_setup(hass, config):
+    for name in ("outdated", "known"):
+        issue_registry.async_create_issue(
+            hass, "powercalc", name, is_fixable=True, severity="warning", translation_key=name
+        )
+    return True
+"""
 _CAMERA = """
 from homeassistant.components.camera import Camera
 
@@ -48,7 +60,7 @@ FURNITURE = {
     "custom_components/powercalc/manifest.json": json.dumps(
         {"domain": "powercalc", "name": "Powercalc", "version": "1.0"}
     ),
-    "custom_components/powercalc/__init__.py": "async def async_setup(*_):\n    return True\n",
+    "custom_components/powercalc/__init__.py": _POWERCALC,
     "input_number.yaml": "target: {min: 5, max: 30, icon: mdi:target}\n",
 }
 SCENES = "- {id: evening, name: Evening, icon: mdi:sofa, entities: {light.hall: 'on'}}\n"
@@ -66,6 +78,8 @@ floor create Ground --confirm
 area create Kitchen --confirm
 area create Hall --confirm
 label create Critical --confirm
+category create Lights --confirm
+issues ignore powercalc/known --confirm
 doctor ignore automation.water_budget --reason Accepted --confirm
 backup create --name Bench --no-database --confirm
 """
@@ -101,11 +115,24 @@ def _open_flow(route: "Route") -> str:
     return str(_json(route, "integration add group --confirm")["results"][0]["id"])
 
 
+def _a_jump() -> dict[str, Any]:
+    """A day of statistics for `recorder fix`."""
+    first = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - timedelta(days=2)
+    stats = []
+    for hour in range(24):
+        start = (first + timedelta(hours=hour)).isoformat()
+        stats.append({"start": start, "sum": hour + (9000 if hour > 12 else 0)})
+    metadata = {"statistic_id": "sensor.meter", "source": "recorder", "name": None, "has_sum": True}
+    metadata |= {"mean_type": 0, "unit_class": "energy", "unit_of_measurement": "kWh"}
+    return {"metadata": metadata, "stats": stats}
+
+
 def furnish(route: "Route") -> None:
     """Give a fresh home the things that the examples name."""
     flow, group = _open_flow(route), {"name": "Lamps", "entities": ["light.porch", "light.hall"]}
     _json(route, f"integration step {flow} next_step_id=light --confirm")
     _json(route, f"integration step {flow} -f - --confirm", json.dumps(group))
+    _json(route, f"api ws recorder/import_statistics {shlex.quote(json.dumps(_a_jump()))}")
     _json(route, "dash create my-board -f - --confirm", BOARD)
     _json(route, "companion wireguard config -f - --confirm", TUNNEL)
     _json(route, "gateway policy set -f - --confirm", _POLICY)

@@ -67,6 +67,7 @@ _INSTEAD: dict[str, tuple[str, str]] = {
         ("gateway wait", "{approved}"),
         ("gateway withdraw", "{withdrawn}"),
         ("helper create", "--domain input_number -f -", _ENTRY["helper"]),
+        ("issues unignore", "powercalc/known"),
         ("label create", "Spare"),
         ("log show", "{log}"),
         ("ref replace", "light.porch light.hall"),

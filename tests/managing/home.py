@@ -24,6 +24,7 @@ group:
     entities: sensor.living_room_temperature, sensor.temperature_gap
 device_tracker:
 counter: {tripped: }
+mendable:
 automation tripwires: !include tripwires.yaml
 """
 # Each fires if a reload or rename gets through to it. No change of the scenarios edits them.
@@ -37,7 +38,48 @@ _TRIPWIRES = [
     "{trigger: event, event_type: [event_template_reloaded, automation_reloaded, scene_reloaded]}",
 ]
 _TRIP = "{action: counter.increment, target: {entity_id: counter.tripped}}"
+# An integration whose action raises repairs. The fix of `questions` has a menu and a form.
+_MENDABLE = """
+from homeassistant.helpers import issue_registry
+
+async def async_setup(hass, config):
+    async def complain(call):
+        name = call.data["name"]
+        if call.data.get("over"):
+            return issue_registry.async_delete_issue(hass, "mendable", name)
+        issue_registry.async_create_issue(
+            hass, "mendable", name, is_fixable=name != "hopeless", translation_key=name,
+            severity=issue_registry.IssueSeverity.WARNING,
+        )
+
+    hass.services.async_register("mendable", "complain", complain)
+    return True
+"""
+_MENDING = """
+import voluptuous as vol
+from homeassistant.components.repairs import ConfirmRepairFlow, RepairsFlow
+
+class Questions(RepairsFlow):
+    async def async_step_init(self, user_input=None):
+        return self.async_show_menu(step_id="init", menu_options=["move", "give_up"])
+
+    async def async_step_give_up(self, user_input=None):
+        return self.async_abort(reason="given_up")
+
+    async def async_step_move(self, user_input=None):
+        if user_input is None:
+            schema = vol.Schema({vol.Required("port", default=80): int})
+            return self.async_show_form(step_id="move", data_schema=schema)
+        self.hass.states.async_set("mendable.port", user_input["port"])
+        return self.async_create_entry(data={})
+
+async def async_create_fix_flow(hass, issue_id, data):
+    return Questions() if issue_id == "questions" else ConfirmRepairFlow()
+"""
 _FILES = {
+    "custom_components/mendable/manifest.json": '{"domain": "mendable", "name": "M", "version": "1.0"}',
+    "custom_components/mendable/__init__.py": _MENDABLE,
+    "custom_components/mendable/repairs.py": _MENDING,
     "tripwires.yaml": "".join(
         f"- {{id: wire{number}, alias: Wire {number}, triggers: [{trigger}], actions: [{_TRIP}]}}\n"
         for number, trigger in enumerate(_TRIPWIRES)

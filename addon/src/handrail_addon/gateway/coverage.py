@@ -161,7 +161,9 @@ class Coverage:
     @cached_property
     def _removed(self) -> set[str]:
         plan = self._plan
-        helpers = self._writes_to(ResourceName.STORED_HELPER, ResourceName.TEMPLATE_HELPER)
+        helpers = self._writes_to(
+            ResourceName.STORED_HELPER, ResourceName.TEMPLATE_HELPER, ResourceName.FLOW_HELPER
+        )
         # The unique ids of deleted helpers, and the ids of deleted config entries.
         owners = {str(write.key) for write in helpers if write.after is None}
         for action in plan.actions:

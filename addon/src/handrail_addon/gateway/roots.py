@@ -11,6 +11,7 @@ from handrail_engine.changes.impact import Impact, shared_block
 from handrail_engine.changes.planning import Plan
 from handrail_engine.changes.resource import resource_named
 from handrail_engine.changes.validation import as_run
+from handrail_engine.ha.helper_flows import worked_entities
 from handrail_engine.journal.steps import Action, ApiWrite
 from handrail_engine.protocol.core import RunRestart
 from handrail_engine.protocol.requests import PolicyKind, Role
@@ -30,7 +31,7 @@ from .reach import Reach
 
 _UNKNOWN = "the gateway does not know what this does"
 # The registry fields that decide nothing about which calls, triggers and rules reach an entity.
-_COSMETIC = ("name", "name_by_user")
+_COSMETIC = ("name", "name_by_user", "icon")
 
 
 class Roots:
@@ -64,6 +65,9 @@ class Roots:
             if write.resource in (ResourceName.REGISTRY_FIELDS, ResourceName.GROUPING):
                 registry = write.key["kind"] if isinstance(write.key, dict) else write.key[0]
                 yield Deed(HAPPENS, subject=f"{registry}_registry_updated")
+            elif write.resource == ResourceName.CATEGORY:
+                yield Deed(HAPPENS, subject="category_registry_updated")
+                yield Deed(HAPPENS, subject="entity_registry_updated")
             elif write.resource == ResourceName.PERSON:
                 person = survey.running.rows.get(("person", "person", write.key), {})
                 yield Deed("config", entity=person.get("entity_id", ""), via="its trackers")
@@ -89,8 +93,12 @@ class Roots:
 
     def _of_write(self, write: ApiWrite) -> Iterator[Deed]:
         kind = resource_named(self._plan.draft.home, write.resource).policy_kind
-        if kind is PolicyKind.CONFIG:
+        if write.resource == ResourceName.FLOW_HELPER:
+            yield from self._of_flow_helper(write)
+        elif kind is PolicyKind.CONFIG:
             yield from self._of_helper(write)
+        elif kind is PolicyKind.STATISTICS:
+            yield Deed(kind, entity=write.key[0])
         elif write.resource == ResourceName.REGISTRY_FIELDS:
             yield from list(self._of_fields(write)) or [Deed("registry", subject=write.label)]
         elif write.resource == ResourceName.GROUPING and _regroups(write):
@@ -109,6 +117,22 @@ class Roots:
         new = f"{domain}.{slug(str(made.get('name')))}" if "domain" in made else write.key
         yield from (Deed("config", entity=entity) for entity in entities or [new])
         yield from self._calls.of_config(write.after)
+        yield from _jinja(write.before, write.after)
+
+    def _of_flow_helper(self, write: ApiWrite) -> Iterator[Deed]:
+        """A group or stand-in gives its members a second name, and a thermostat switches one."""
+        made = write.after or write.before
+        own = [settings["new_entity_id"] for settings in made["entities"].values()]
+        for entity in own or [f"{made['domain']}.{slug(made['name'])}"]:
+            yield Deed("config", entity=entity)
+        worked = []
+        for value in filter(None, (write.before, write.after)):
+            worked += worked_entities(value["kind"], value["options"])
+        for entity in dict.fromkeys(self._survey.entity_ids(worked)):
+            yield replace(self._of_row(entity, "entity_id"), kind="config")
+            if made["domain"] in ("climate", "humidifier"):
+                step = {"action": "homeassistant.toggle", "entity_id": entity}
+                yield from self._calls.of_step(step)
         yield from _jinja(write.before, write.after)
 
     def _of_fields(self, write: ApiWrite) -> Iterator[Deed]:

@@ -14,7 +14,7 @@ from handrail_engine.util.times import iso
 Since = Annotated[str, Arg("how far back: 90m, 24h, 7d, or an ISO time", metavar="WHEN")]
 
 
-def moment(text: str, option: str = "--since") -> str:
+def moment(text: str, option: str = "--since", *, may_be_ahead: bool = False) -> str:
     """The ISO time that is so long ago, or that is given; one without a zone is local."""
     if not re.match(r"\s*\d{4}-", text):
         return iso(max(0, time.time() - duration(text, option)))
@@ -22,7 +22,7 @@ def moment(text: str, option: str = "--since") -> str:
         seconds = datetime.fromisoformat(text.strip()).timestamp()
     except (ValueError, OverflowError, OSError):
         raise UsageError(f"{option}: {text!r} is not an ISO time") from None
-    if seconds > time.time():
+    if seconds > time.time() and not may_be_ahead:
         raise UsageError(f"{option}: {text} is in the future")
     return iso(max(0, seconds))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from handrail_engine.home import Home
+from handrail_engine.journal.steps import ApiWrite
 from handrail_engine.protocol.reports import WrittenEntry
 from handrail_engine.protocol.requests import PolicyKind, Role
 from handrail_engine.util.masking import mask_keys
@@ -53,6 +54,10 @@ class Resource(ABC):
     def store(self, home: Home, key: Any) -> Store | None:  # noqa: ARG002
         """Where HA saves it, if it is HA's."""
         return None
+
+    def store_of(self, home: Home, write: ApiWrite) -> Store | None:
+        """Where HA saves one write, for a thing that is spread over several files."""
+        return self.store(home, write.key)
 
     def confirm(self, home: Home, key: Any) -> list[WrittenEntry]:  # noqa: ARG002
         """Raise unless what was stored also runs; return its entities with their states."""

@@ -30,7 +30,7 @@ class Saves:
         self._awaited: dict[str, float] = {}
 
     def _store(self, write: ApiWrite) -> Store | None:
-        return resource_named(self._home, write.resource).store(self._home, write.key)
+        return resource_named(self._home, write.resource).store_of(self._home, write)
 
     def require_room(self) -> None:
         """Refuse unless HA can write each file anew beside the old one, as it does."""

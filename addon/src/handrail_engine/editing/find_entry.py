@@ -70,7 +70,8 @@ def _place(entry: Entry | UiEntry) -> str:
 
 
 def _names(entry: UiEntry) -> list[str | None]:
-    return [entry.id, entry.entity_id, entry.name, entry.id.partition(".")[2]]
+    dotted = (entry.entity_id or "") if entry.by_flow else entry.id
+    return [entry.id, entry.entity_id, entry.name, dotted.partition(".")[2]]
 
 
 def _folded(entry: UiEntry) -> list[str]:

@@ -11,28 +11,33 @@ from handrail_engine.changes.resource import resource_named
 from handrail_engine.changes.validation import has_tags, jinja_checks, objections
 from handrail_engine.errors import RefusedError, RejectedError, UsageError
 from handrail_engine.ha.api import HA
+from handrail_engine.ha.helper_flows import KINDS
 from handrail_engine.home import Home
 from handrail_engine.protocol.resources import ResourceName
 from handrail_engine.tree import HELPERS, Entry, Folder, Tree, dump
 from handrail_engine.util.json import Json, encode
+
+from . import flow_helpers
 
 _MAIN = "configuration.yaml"
 
 
 @dataclass(frozen=True)
 class UiEntry:
-    """A storage helper or a template helper."""
+    """A storage helper, a template helper, or a helper such as a utility meter."""
 
     kind: str
     id: str
     domain: str
     name: str
     entity_id: str | None
+    # Its id is that of its config entry, and its domain that of its integration.
+    by_flow: bool = False
 
     @property
     def resource(self) -> ResourceName:
         """The name of the resource that reads and writes it."""
-        return _resource(self.kind)
+        return ResourceName.FLOW_HELPER if self.by_flow else _resource(self.kind)
 
     @property
     def ref(self) -> str:
@@ -42,6 +47,8 @@ class UiEntry:
     @property
     def label(self) -> str:
         """What diffs and messages call it."""
+        if self.by_flow:
+            return f"{self.entity_id or self.name} ({self.domain} helper)"
         return f"{self.id if self.kind == 'helper' else self.entity_id or self.name} (UI helper)"
 
 
@@ -56,7 +63,29 @@ def ui_entries(home: Home, kind: str) -> list[UiEntry]:
     if not home.online or kind not in ("helper", "template"):
         return []
     ha = home.ha.unmasked()
-    helpers = _stored_helpers(ha) if kind == "helper" else _template_helpers(ha)
+    if kind == "template":
+        return _with_entities(home, kind, _template_helpers(ha))
+    by_flow = ha.send("config_entries/get", type_filter=["helper"])
+    return _with_entities(home, kind, _stored_helpers(ha)) + _flow_helpers(home, by_flow.result())
+
+
+def _flow_helpers(home: Home, config_entries: list[Json]) -> list[UiEntry]:
+    helpers = [entry for entry in config_entries if entry["domain"] in KINDS]
+    if not helpers:
+        return []
+    # Of a meter with tariffs, the first entity is the one that chooses among them.
+    entity_ids = {row["config_entry_id"]: row["entity_id"] for row in reversed(home.registry)}
+    entries = []
+    for helper in helpers:
+        key = helper["entry_id"]
+        entity_id = entity_ids.get(key)
+        entries.append(
+            UiEntry("helper", key, helper["domain"], helper["title"], entity_id, by_flow=True)
+        )
+    return entries
+
+
+def _with_entities(home: Home, kind: str, helpers: "list[_Helper]") -> list[UiEntry]:
     if not helpers:
         return []
     entity_ids = {(row["platform"], row["unique_id"]): row["entity_id"] for row in home.registry}
@@ -103,13 +132,17 @@ def edit(draft: Draft, entry: UiEntry, change: Callable[[Tree, Entry], splice.Te
     if before is None:
         raise UsageError(f"{entry.label} is deleted by an earlier edit")
     fields = _fields(entry, before)
-    if entry.kind == "helper":
-        config: Json = {entry.domain: {entry.id.partition(".")[2]: fields}}
+    if entry.by_flow:
+        config: Json = {HELPERS[0]: {"options": fields}}  # any helper's block can hold them
+    elif entry.kind == "helper":
+        config = {entry.domain: {entry.id.partition(".")[2]: fields}}
     else:
         config = {"template": [{before["domain"]: [fields]}]}
     scratch = _scratch(draft.home, dump(config))
     edited = scratch.after(change(scratch, scratch.entries(entry.kind)[0]).files)
-    after = _checked(draft.home, edited.entries(entry.kind)[0])
+    after = _checked(draft.home, edited.entries(entry.kind)[0], by_flow=entry.by_flow)
+    if entry.by_flow:
+        after = flow_helpers.edited(draft, entry.id, before, after)
     if entry.kind == "template":
         if after.pop("name", before["name"]) != before["name"]:
             raise RefusedError(
@@ -118,6 +151,15 @@ def edit(draft: Draft, entry: UiEntry, change: Callable[[Tree, Entry], splice.Te
             )
         after = {**before, "options": after}
     draft.write(entry.resource, entry.id, after, label=entry.label, before=before)
+
+
+def delete(draft: Draft, entry: UiEntry) -> None:
+    """Remove a UI entry."""
+    if entry.by_flow:
+        flow_helpers.delete(draft, entry.id, entry.label)
+    else:
+        draft.write(entry.resource, entry.id, None, label=entry.label)
+        draft.lost_entities.update(filter(None, [entry.entity_id]))
 
 
 def create(draft: Draft, kind: str, text: str, domain: str | None, key: str | None) -> list[str]:
@@ -158,6 +200,8 @@ def create(draft: Draft, kind: str, text: str, domain: str | None, key: str | No
 
 
 def _fields(entry: UiEntry, value: Any) -> Json:
+    if entry.by_flow:
+        return dict(value["options"])
     fields: Json = value if entry.kind == "helper" else {"name": value["name"], **value["options"]}
     return fields
 
@@ -167,13 +211,12 @@ def _scratch(home: Home, text: str) -> Tree:
     return Folder(home.state_dir / "scratch").load({_MAIN: text.encode()})
 
 
-def _checked(home: Home, entry: Entry) -> Json:
+def _checked(home: Home, entry: Entry, *, by_flow: bool = False) -> Json:
     fields = entry.value or {}
     if not isinstance(fields, dict) or has_tags(fields):
         raise UsageError("A UI helper is a mapping, and cannot use !secret, !include or !env_var")
-    if entry.kind == "helper" and (
-        reserved := fields.keys() & {"id", "type", f"{entry.domain}_id"}
-    ):
+    reserved = fields.keys() & {"id", "type", f"{entry.domain}_id"}
+    if entry.kind == "helper" and reserved and not by_flow:
         raise UsageError(f"A helper has no field {reserved.pop()}")
     for check in jinja_checks(fields) if entry.kind == "template" else ():
         if reasons := objections(home.ha.send("validate_config", **check)):

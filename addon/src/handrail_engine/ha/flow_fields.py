@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from handrail_engine.errors import UsageError
 from handrail_engine.protocol.flows import FormField
 from handrail_engine.tree.plain import dotted, parse_plain, scalars
-from handrail_engine.util.json import Json
+from handrail_engine.util.json import Json, encode
 from handrail_engine.util.masking import MASK, is_secret_key, mask_keys
 from handrail_engine.util.names import pick
 
@@ -17,6 +17,7 @@ _STRUCTURED = frozenset(
     {"action", "condition", "trigger", "object", "target", "duration", "location", "media"}
     | {"color_rgb", "color_temp", "positive_time_period_dict"}
 )
+_CHOICES_TOLD = 30
 _WORDS = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
     **dict.fromkeys(("false", "no", "off", "0"), False),
@@ -117,6 +118,20 @@ def fields_of(schema: Sequence[Json] | None, path: tuple[str, ...] = ()) -> Iter
         )
 
 
+def described(fields: Sequence[Field]) -> str:
+    """Some fields on one line, each with what it takes and its default."""
+    words = []
+    for field in fields:
+        shown = field.shown()
+        takes = "|".join(map(str, shown["choices"][:_CHOICES_TOLD])) or shown["type"]
+        if field.kind == "duration":
+            takes = "H:MM:SS"
+        if shown["value"] not in (None, []):
+            takes += f", else {encode(shown['value'])}"
+        words.append(f"{field.name} ({takes})")
+    return ", ".join(words)
+
+
 def _is_code(name: str) -> bool:
     return is_secret_key(name, "data")
 
@@ -185,13 +200,17 @@ def answered(
     pairs: Sequence[str],
     text: str | None,
     unset: Sequence[str],
+    given: Json | None = None,
 ) -> Json:
-    """A form's values with `KEY=VALUE` pairs and a YAML mapping merged in."""
+    """A form's values with `KEY=VALUE` pairs, a YAML mapping and `given` values merged in."""
     form = _Form(schema)
     values = copy.deepcopy(values)
     answers = [(form.find(name), None) for name in unset]
     answers += form.answers_in_yaml(text)
     answers += form.answers_in_pairs(pairs)
+    for name, value in (given or {}).items():
+        field = form.find(name)
+        answers.append((field, field.read(value) if isinstance(value, str) else value))
     for field, value in answers:
         if field.fixed and value != field.value:
             raise UsageError(f"Home Assistant does not let {field.name} be changed")

@@ -43,12 +43,12 @@ def jumps(rows: list[Json], unit: str) -> list[Anomaly]:
     for before, row in pairs:
         rate = abs(_rate(before, row))
         is_huge = rate >= _IMPLAUSIBLE.get(unit, _BLIND_FACTOR * usual)
-        if rate < _JUMP_FACTOR * usual or not (is_huge or _is_counted_again(before, row)):
+        if rate < _JUMP_FACTOR * usual or not (is_huge or is_counted_again(before, row)):
             continue
         change = round(row["sum"] - before["sum"], 3)
         amount = f"{change:+.10g} {unit}".strip()
         detail = f"{amount} in one hour, where {usual:.3g} is usual"
-        if _is_counted_again(before, row):
+        if is_counted_again(before, row):
             detail += "; the reading itself did not move so, as after a dip to 0"
         start = row["start"] / 1000
         until = iso(start + 3600)
@@ -63,7 +63,7 @@ def _rate(before: Json, row: Json) -> float:
     return float((row["sum"] - before["sum"]) * _HOUR_MS / (row["start"] - before["start"]))
 
 
-def _is_counted_again(before: Json, row: Json) -> bool:
+def is_counted_again(before: Json, row: Json) -> bool:
     """Whether the sum rose by a whole reading that did not reset."""
     if not before.get("state") or row.get("state") is None:
         return False

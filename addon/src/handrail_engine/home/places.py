@@ -39,13 +39,16 @@ class Places:
         own = self.entities.get(entity_id, {}).get("ai")
         return self.areas.get(own or device.get("area_id") or parent.get("area_id") or "", {})
 
-    def within(self, area: str, label: str) -> set[str]:
-        """The entities in an area and with a label, each by id or name, or empty for any."""
+    def within(self, area: str, label: str, floor: str = "") -> set[str]:
+        """The entities in an area, with a label and on a floor; each by id or name, or empty."""
         inside = set(self.entities)
         registries = Registries(self._ha, rows={"area": self.areas})
         if area:
             area_id = registries.find_id("area", area)
             inside = {entity for entity in inside if self.area(entity).get("area_id") == area_id}
+        if floor:
+            floor_id = registries.find_id("floor", floor)
+            inside = {entity for entity in inside if self.area(entity).get("floor_id") == floor_id}
         if label:
             label_id = registries.find_id("label", label)
             inside = {

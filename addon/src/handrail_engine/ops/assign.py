@@ -25,7 +25,8 @@ from .fields import EXPOSED, assign, send_all
 _ASSISTANTS = {"assist": "conversation", "alexa": "cloud.alexa", "google": "cloud.google_assistant"}
 
 
-def _subject(kind: str, rows: Sequence[Json]) -> str:
+def subject_of(kind: str, rows: Sequence[Json]) -> str:
+    """What a title calls some rows."""
     if len(rows) == 1:
         return rows[0].get("entity_id") or f"the device {name_of(rows[0])}"
     return f"{len(rows)} {'entities' if kind == 'entity' else 'devices'}"
@@ -61,10 +62,10 @@ def area(draft: Draft, request: SetArea) -> None:
     known = draft.registries.need(kind, "area")
     rows = known.select(kind, request.target, request.where)
     if request.area is None:
-        draft.titles.append(f"Clear the area of {_subject(kind, rows)}")
+        draft.titles.append(f"Clear the area of {subject_of(kind, rows)}")
         _assign_all(draft, kind, "area_id", rows, None)
         if following := [row for row in rows if known.area_of(row)]:
-            subject = _subject(kind, following)
+            subject = subject_of(kind, following)
             draft.notes.append(f"The area of its device still applies to {subject}.")
         return
     key = known.find("area", request.area)["area_id"]
@@ -72,7 +73,7 @@ def area(draft: Draft, request: SetArea) -> None:
         odd = [row for row in rows if _follows_device(row)]
         why = "it has no name of its own, so it follows its device; use `device set-area`"
         rows = _without(draft, request.target, rows, odd, why)
-    draft.titles.append(f"Put {_subject(kind, rows)} in {key}")
+    draft.titles.append(f"Put {subject_of(kind, rows)} in {key}")
     _assign_all(draft, kind, "area_id", rows, key)
 
 
@@ -94,7 +95,7 @@ def labels(draft: Draft, request: SetLabels) -> None:
         else:
             wanted = set(row["labels"]) | given
         values.append((row, sorted(wanted)))
-    draft.titles.append(f"Change the labels of {_subject(kind, rows)}")
+    draft.titles.append(f"Change the labels of {subject_of(kind, rows)}")
     assign(draft, kind, "labels", values)
 
 
@@ -106,7 +107,7 @@ def name(draft: Draft, request: SetName) -> None:
     rows = draft.registries.select(kind, request.target, request.where)
     if name is not None and (len(rows) > 1 or not name.strip()):
         raise UsageError(f"A name must not be empty, and is for one {kind}", "--clear takes many.")
-    subject = _subject(kind, rows)
+    subject = subject_of(kind, rows)
     draft.titles.append(f"Call {subject} {name!r}" if name else f"Clear the name of {subject}")
     field = "name" if kind == "entity" else "name_by_user"
     _assign_all(draft, kind, field, rows, name and name.strip())
@@ -125,7 +126,7 @@ def enabled(draft: Draft, request: SetEnabled) -> None:
 
 
 def _enable(draft: Draft, selected: list[Json]) -> None:
-    draft.titles.append(f"Enable {_subject('entity', selected)}")
+    draft.titles.append(f"Enable {subject_of('entity', selected)}")
     rows = [row for row in selected if row["disabled_by"]]
     if len(_warn_of_restart(draft, rows)) < len(rows):
         draft.notes.append("Reloads their integrations.")
@@ -135,7 +136,7 @@ def _enable(draft: Draft, selected: list[Json]) -> None:
 
 
 def _disable(draft: Draft, selected: list[Json]) -> None:
-    draft.titles.append(f"Disable {_subject('entity', selected)}")
+    draft.titles.append(f"Disable {subject_of('entity', selected)}")
     rows = [row for row in selected if not row["disabled_by"]]
     slow = _warn_of_restart(draft, rows)
     _assign_all(draft, "entity", "disabled_by", rows, "user", undoable=not slow)
@@ -155,7 +156,7 @@ def _warn_of_restart(draft: Draft, rows: list[Json]) -> list[str]:
 def expose(draft: Draft, request: SetExposed) -> None:
     """Show entities to voice assistants, or hide them."""
     rows = draft.registries.select("entity", request.target, request.where)
-    subject = _subject("entity", rows)
+    subject = subject_of("entity", rows)
     names = ", ".join(request.assistants)
     if request.on:
         draft.titles.append(f"Expose {subject} to {names}")

@@ -105,7 +105,8 @@ def take_back(draft: Draft, record: Record) -> None:
             if step.resource == ResourceName.REGISTRY_FIELDS:
                 _follow_rows(draft.home, step, moves)
             _undo_write(draft, step)
-            gone.update(resource_named(draft.home, step.resource).provides(step.key, step.after))
+            made = step.observed or step.after
+            gone.update(resource_named(draft.home, step.resource).provides(step.key, made))
     if gone := gone - draft.new_entities:
         from handrail_engine.changes.lost_entities import warn_of_users
 
@@ -113,10 +114,10 @@ def take_back(draft: Draft, record: Record) -> None:
 
 
 def _follow_rows(home: Home, step: ApiWrite, moves: dict[str, str]) -> None:
-    """Point a step at the new registry entries of template helpers that an undo made again."""
+    """Point a step at the new registry entries of UI helpers that an undo made again."""
     made_again = set()
     for ref in moves.values():
-        if ref.startswith("ui.TEMPLATE:"):
+        if ref.startswith(("ui.TEMPLATE:", "ui.FLOW:")):
             made_again.add(json.loads(ref.partition(":")[2]))
     if step.key["kind"] != "entity" or not made_again:
         return

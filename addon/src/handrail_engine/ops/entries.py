@@ -102,8 +102,7 @@ def delete(draft: Draft, request: DeleteEntry) -> None:
     entry = _find(draft, request.kind, request.target, request.file)
     if isinstance(entry, UiEntry):
         draft.titles.append(f"Delete {request.kind} {entry.label}")
-        draft.write(entry.resource, entry.id, None, label=entry.label)
-        draft.lost_entities.update(filter(None, [entry.entity_id]))
+        ui_entries.delete(draft, entry)
     else:
         _edit(draft, entry, "Delete", splice.delete)
 
@@ -203,9 +202,9 @@ def rollback(draft: Draft, request: RollBackEntry) -> None:
 
 
 def _in_force(home: Home, kind: str) -> list[Record]:
-    """The changes in force, naming template helpers by the keys that they have now."""
+    """The changes in force, naming UI helpers by the keys that they have now."""
     records = [record for record in visible(home) if record.in_force]
-    if kind == "template":
+    if kind in ("template", "helper"):
         moves = key_moves(home)
         for record in records:
             record.touched = [followed(moves, touched) for touched in record.touched]

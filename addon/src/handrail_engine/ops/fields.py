@@ -5,8 +5,15 @@ from typing import Any, TypedDict
 
 from handrail_engine.changes.draft import Draft
 from handrail_engine.changes.resource import Resource, Store
-from handrail_engine.errors import HandrailError, RejectedError, TimedOutError, UnreachableError
+from handrail_engine.errors import (
+    HandrailError,
+    RejectedError,
+    TimedOutError,
+    UnreachableError,
+    UsageError,
+)
 from handrail_engine.ha.api import HA, Reply, batches
+from handrail_engine.ha.entities import registry_entries
 from handrail_engine.home import Home
 from handrail_engine.home.registries import name_of
 from handrail_engine.journal.steps import ApiWrite
@@ -15,7 +22,13 @@ from handrail_engine.protocol.resources import ResourceName
 from handrail_engine.util.json import Json
 
 EXPOSED = "exposed to "
-_NOUNS = {"area_id": "area", "entity_id": "id", "name_by_user": "name", "disabled_by": "disabled"}
+_NOUNS = {
+    "hidden_by": "hidden by",
+    "area_id": "area",
+    "entity_id": "id",
+    "name_by_user": "name",
+    "disabled_by": "disabled",
+}
 
 
 class FieldKey(TypedDict):
@@ -33,6 +46,14 @@ def value_of(row: Json, field: str) -> Any:
     if field.startswith(EXPOSED):
         return row["options"].get(field.removeprefix(EXPOSED), {}).get("should_expose")
     return sorted(row[field]) if field == "labels" else row.get(field)
+
+
+def checked_icon(text: str | None) -> str | None:
+    """An icon as HA stores it; None for no icon."""
+    icon = (text or "").strip()
+    if icon and ":" not in icon:
+        raise UsageError(f"{icon!r} is not an icon", "Write it like mdi:sofa.")
+    return icon or None
 
 
 class Fields(Resource):
@@ -83,7 +104,7 @@ class Fields(Resource):
         shown = dict(value)
         for title, content in value.items():
             if isinstance(content, list):
-                shown[title] = ", ".join(content) or None
+                shown[title] = ", ".join(filter(None, content)) or None
         return shown
 
 
@@ -111,6 +132,9 @@ def _rows(ha: HA, key: FieldKey) -> dict[str, Json]:
         by_id = _by_id(entries.values())
     if not by_id.keys() >= set(wanted.values()):  # devices, or entities that were renamed
         by_id = _by_id(ha.call(f"config/{key['kind']}_registry/list"))
+        if key["field"] == "aliases":  # which that list leaves out
+            ids = [by_id[row_id]["entity_id"] for row_id in wanted.values() if row_id in by_id]
+            by_id = _by_id(registry_entries(ha, ids).values())
     return {title: by_id[row_id] for title, row_id in wanted.items() if row_id in by_id}
 
 

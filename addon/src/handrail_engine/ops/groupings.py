@@ -24,7 +24,7 @@ from handrail_engine.protocol.resources import ResourceName
 from handrail_engine.util.json import Json
 from handrail_engine.util.names import matches
 
-from .fields import assign
+from .fields import assign, checked_icon
 
 _SENSORS = ("temperature_entity_id", "humidity_entity_id")
 _FIELDS = {
@@ -258,8 +258,8 @@ def _checked(known: Registries, kind: str, key: str, given: Json) -> Json:
     fields = _trimmed(kind, given)
     if "name" in fields:
         _require_free(known, kind, key, fields["name"])
-    if fields.get("icon") and ":" not in fields["icon"]:
-        raise UsageError(f"{fields['icon']!r} is not an icon", "Write it like mdi:sofa.")
+    if "icon" in fields:
+        fields["icon"] = checked_icon(fields["icon"])
     if fields.get("color"):
         fields["color"] = fields["color"].lower()
     if fields.get("floor_id"):

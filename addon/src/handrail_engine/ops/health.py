@@ -126,6 +126,15 @@ def _translations(ha: HA, domains: list[str]) -> Json:
     return dict(reply.result_or({}, "unknown_command").get("resources", {}))
 
 
+def _fix_descriptions(stem: str, texts: Json) -> list[str]:
+    """The keys of what the steps of a repair's fix say, the likely first step first."""
+    keys = ["fix_flow.step.confirm.description", "fix_flow.step.init.description"]
+    for key in texts:
+        if key.startswith(f"{stem}.fix_flow.step.") and key.endswith(".description"):
+            keys.append(key.removeprefix(f"{stem}."))  # noqa: PERF401
+    return keys
+
+
 def _repair(issue: Json, texts: Json) -> Repair:
     values = issue["translation_placeholders"] or {}
     stem = f"component.{issue['domain']}.issues.{issue['translation_key']}"
@@ -141,7 +150,7 @@ def _repair(issue: Json, texts: Json) -> Repair:
         "severity": issue["severity"],
         "title": text("title") or issue["translation_key"] or issue["issue_id"],
         "detail": values.get("error") or values.get("service"),
-        "description": text("description", "fix_flow.step.confirm.description"),
+        "description": text("description", *_fix_descriptions(stem, texts)),
         "domain": issue["domain"],
         "entity_id": values.get("entity_id"),
         "created": issue["created"],

@@ -1,13 +1,14 @@
 """The past: an entity's values, who changed what, and the energy totals."""
 
+import math
 import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from handrail_engine.errors import NotFoundError
-from handrail_engine.ha import history, totals
+from handrail_engine.errors import LimitError, NotFoundError
+from handrail_engine.ha import attribute_history, history, totals
 from handrail_engine.ha.api import HA, Reply
-from handrail_engine.ha.entities import name_of
+from handrail_engine.ha.entities import domain_of, name_of
 from handrail_engine.ha.history import Point, point
 from handrail_engine.home import Home
 from handrail_engine.home.registries import find_entity
@@ -33,45 +34,64 @@ from handrail_engine.util.passwords import TEXT_DOMAINS, hide_password, is_passw
 from handrail_engine.util.times import epoch, iso
 
 _HOUR = 3600
+_MOST_ENTITIES = 20
 _FLOWS = {
     "grid": {"stat_energy_from": "grid import", "stat_energy_to": "grid export"},
     "battery": {"stat_energy_from": "battery out", "stat_energy_to": "battery in"},
 }
 
 
-def _points(ha: HA, target: str, since: str, attr: str) -> tuple[Json, list[Point], list[Point]]:
-    """An entity's state, its statistics from before the recorder's window, and its history."""
-    entity_id = find_entity(ha, target)
-    state, rows = _recorded(ha, entity_id, since, attr)
-    if attr and not any(attr in row.get("a", ()) for row in rows):
-        known = ", ".join(state["attributes"]) or "none"
-        raise NotFoundError(f"{entity_id} has no attribute {attr!r}", f"It has: {known}.")
+class _Past(NamedTuple):
+    """An entity's state now, and what is known of a period."""
+
+    state: Json
+    rows: list[Json]
+    # From the hourly statistics, for the time before the recorder's window.
+    older: list[Point]
+    recent: list[Point]
+
+
+def _past(
+    ha: HA, entity_id: str, since: str, until: float, attr: str, *, attributes: bool = False
+) -> _Past:
+    state, rows = _recorded(ha, entity_id, since, until, attributes=attributes or bool(attr))
+    if attr:
+        _require_attribute(state, rows, attr)
     recent = _changes_of_value(rows, attr)
-    begins = recent[0].time if recent else time.time()
+    begins = recent[0].time if recent else min(until, time.time())
     if attr or begins < epoch(since) + _HOUR:
-        return state, [], recent
-    return state, _statistics(ha, entity_id, since, begins), recent
+        return _Past(state, rows, [], recent)
+    return _Past(state, rows, _statistics(ha, entity_id, since, begins), recent)
 
 
-def _recorded(ha: HA, entity_id: str, since: str, attr: str) -> tuple[Json, list[Json]]:
+def _require_attribute(state: Json, rows: list[Json], attr: str) -> None:
+    if attr not in state["attributes"] and not any(attr in row.get("a", ()) for row in rows):
+        known = ", ".join(state["attributes"]) or "none"
+        raise NotFoundError(f"{state['entity_id']} has no attribute {attr!r}", f"It has: {known}.")
+
+
+def _recorded(
+    ha: HA, entity_id: str, since: str, until: float, *, attributes: bool
+) -> tuple[Json, list[Json]]:
     """An entity's state, and the recorder's rows up to and including it."""
     reading = ha.states(ids=[entity_id])
+    period = {"start_time": since}
+    if until < math.inf:
+        period["end_time"] = iso(until)
     rows = ha.call(
         "history/history_during_period",
         entity_ids=[entity_id],
-        start_time=since,
-        significant_changes_only=not attr,
-        minimal_response=not attr,
-        no_attributes=not attr,
+        significant_changes_only=not attributes,
+        minimal_response=not attributes,
+        no_attributes=not attributes,
+        **period,
     ).get(entity_id, [])
     state = reading.result().get(entity_id) or {"entity_id": entity_id, "attributes": {}}
     if is_password(state):
         rows = [row | {"s": MASK} for row in rows]
-    if "state" in state:
-        # The recorder writes a few seconds late.
-        changed = state["last_changed"]
-        if attr:
-            changed = state["last_updated"]
+    # The recorder writes a few seconds late.
+    changed = state.get("last_updated" if attributes else "last_changed")
+    if changed is not None and changed < until:
         moment = max(changed, epoch(since))
         rows = [row for row in rows if row["lu"] < moment]
         rows.append({"lu": moment, "s": state["state"], "a": state["attributes"]})
@@ -111,11 +131,46 @@ def _statistics(ha: HA, entity_id: str, since: str, until: float) -> list[Point]
 
 
 @GetEntityHistory.handler
-def values(home: Home, request: GetEntityHistory) -> EntityHistory:
+def values(home: Home, request: GetEntityHistory) -> Items[EntityHistory]:
     """Newest first. Numbers come in intervals of `resample` seconds, or in about so many `rows`."""
-    state, older, recent = _points(home.ha, request.target, request.since, request.attr)
+    if len(request.targets) > _MOST_ENTITIES:
+        raise LimitError(f"A history takes {_MOST_ENTITIES} entities at most")
+    entity_ids = dict.fromkeys(find_entity(home.ha, target) for target in request.targets)
+    return {"items": [_history(home.ha, entity_id, request) for entity_id in entity_ids]}
+
+
+def _history(ha: HA, entity_id: str, request: GetEntityHistory) -> EntityHistory:
+    until = epoch(request.until) if request.until else math.inf
+    domain = domain_of(entity_id)
+    names = request.beside
+    if not (names or request.attr or request.resample):
+        names = attribute_history.TELLING.get(domain, ())
+    past = _past(ha, entity_id, request.since, until, request.attr, attributes=bool(names))
+    for name in request.beside:
+        _require_attribute(past.state, past.rows, name)
+    end = min(until, time.time())
+    if not names:
+        points = past.older + past.recent
+        result = _summary(past, request, end, *_readings(points, request.resample, request.rows))
+    else:
+        passive = () if request.beside else attribute_history.MEASURED
+        readings = attribute_history.readings(past.rows, names, passive)
+        if domain == "light":
+            readings += attribute_history.asked_of_light(ha, entity_id, request.since, end)
+            readings.sort(key=lambda reading: reading["time"])
+        result = _summary(past._replace(older=[]), request, end, readings, 0)
+        result["ranges"] = attribute_history.ranges(past.rows, passive)
+    wanted = {*names, request.attr}
+    if domain == "light" and wanted.intersection(attribute_history.TELLING["light"]):
+        result["notes"].append(attribute_history.LIGHT_NOTE)
+    return result
+
+
+def _summary(
+    past: _Past, request: GetEntityHistory, end: float, readings: list[Reading], interval: float
+) -> EntityHistory:
+    state, _, older, recent = past
     points = older + recent
-    readings, interval = _readings(points, request.resample, request.rows)
     latest = None
     latest_at = None
     if points:
@@ -123,7 +178,7 @@ def values(home: Home, request: GetEntityHistory) -> EntityHistory:
         latest_at = iso(points[-1].time)
     statistics_until = None
     if older:
-        statistics_until = iso(recent[0].time if recent else time.time())
+        statistics_until = iso(recent[0].time if recent else end)
     unit = None
     if not request.attr:
         unit = state["attributes"].get("unit_of_measurement")
@@ -137,6 +192,8 @@ def values(home: Home, request: GetEntityHistory) -> EntityHistory:
         "points": len(points),
         "resample": interval or None,
         "statistics_until": statistics_until,
+        "ranges": {},
+        "notes": [],
         "items": [{"id": reading["time"], **reading} for reading in readings[::-1]],
     }
 
@@ -162,7 +219,8 @@ def _readings(points: list[Point], interval: float, rows: int) -> tuple[list[Rea
 @FindAnomalies.handler
 def anomalies(home: Home, request: FindAnomalies) -> Anomalies:
     """Jumps and dips of a total; then gaps, stuck values and spikes. Each newest first."""
-    state, older, recent = _points(home.ha, request.target, request.since, request.attr)
+    entity_id = find_entity(home.ha, request.target)
+    state, _, older, recent = _past(home.ha, entity_id, request.since, math.inf, request.attr)
     measures = state["entity_id"].startswith("sensor.") and not request.attr
     # Hourly means are judged apart: beside live readings, each would look stuck.
     found = history.anomalies(recent, time.time(), measures=measures)

@@ -1,6 +1,7 @@
 """List the entries of a kind, with where each lives and how HA runs it."""
 
 from handrail_engine.editing.ui_entries import UiEntry, ui_entries
+from handrail_engine.ha.entities import domain_of
 from handrail_engine.home import Home
 from handrail_engine.home.running import Running
 from handrail_engine.protocol.common import Skipped
@@ -49,12 +50,15 @@ def _all_rows(home: Home, kind: str) -> list[EntryRow]:
     if home.online:
         entries: list[Entry | UiEntry] = [*stored, *made_in_ui]
         domains = {entry.domain for entry in entries} | set(KINDS[kind])
+        domains |= {domain_of(entry.entity_id) for entry in made_in_ui if entry.entity_id}
         running = Running.read(home.ha, domains, registry=kind not in ("automation", "scene"))
         states = running.states
     rows = [_row(entry, running) for entry in stored]
     for entry in made_in_ui:
         row = _plain_row(entry.id, entry.name, entry.domain, states.get(entry.entity_id or ""))
         row["source"] = "ui"
+        if entry.by_flow and entry.entity_id:
+            row["id"] = entry.entity_id
         rows.append(row)
     if not home.has_files:
         rows += _rows_from_states(states, kind, rows)

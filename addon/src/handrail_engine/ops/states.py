@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from handrail_engine.errors import NotFoundError, UsageError
 from handrail_engine.ha.api import HA
@@ -14,6 +14,7 @@ from handrail_engine.ha.entities import (
     name_of,
     registry_entries,
 )
+from handrail_engine.ha.ordering import by_value
 from handrail_engine.home import Home
 from handrail_engine.home.places import Places
 from handrail_engine.home.registries import find_entity
@@ -63,13 +64,16 @@ def _searchable(home: Home, states: dict[str, Json], wanted: str) -> dict[str, J
 @ListEntities.handler
 def ls(home: Home, request: ListEntities) -> Items[DatedEntityRow]:
     """The entities that pass every filter."""
-    domains = [part.strip().lower() for part in request.domain.split(",") if part.strip()]
-    reading = home.ha.states(domains=domains or None)
+    reading = home.ha.states(domains=_words(request.domain) or None)
     inside = None
-    if request.area or request.label:
-        inside = Places(home.ha).load().within(request.area, request.label)
-    states = _searchable(home, reading.result(), request.pattern or request.state)
-    items: list[DatedEntityRow] = []
+    if request.area or request.label or request.floor:
+        inside = Places(home.ha).load().within(request.area, request.label, request.floor)
+    # An order would give a masked value away, as a filter would.
+    probe = request.pattern or request.state or request.sort.removeprefix("id")
+    states = _searchable(home, reading.result(), probe)
+    if classes := _words(request.device_class):
+        states = _of_classes(states, classes)
+    passing = []
     for entity_id, state in sorted(states.items()):
         if inside is not None and entity_id not in inside:
             continue
@@ -78,8 +82,44 @@ def ls(home: Home, request: ListEntities) -> Items[DatedEntityRow]:
         if request.restored and not state["attributes"].get("restored"):
             continue
         if matches(request.pattern, entity_id, name_of(state)):
-            items.append({**row(state), "last_changed": iso(state["last_changed"])})
+            passing.append(state)
+    items: list[DatedEntityRow] = [
+        {**row(state), "last_changed": iso(state["last_changed"])}
+        for state in _ordered(passing, request)
+    ]
     return {"items": items}
+
+
+def _words(text: str) -> list[str]:
+    return [part.strip().lower() for part in text.split(",") if part.strip()]
+
+
+def _of_classes(states: dict[str, Json], classes: list[str]) -> dict[str, Json]:
+    """Raises if none has one of the classes: an empty list would pass a typo for an all-clear."""
+    fitting = {}
+    present = set()
+    for entity_id, state in states.items():
+        if device_class := state["attributes"].get("device_class"):
+            present.add(str(device_class))
+            if device_class in classes:
+                fitting[entity_id] = state
+    if not fitting:
+        raise NotFoundError(
+            f"No entity has the device class {' or '.join(classes)}",
+            f"In use: {', '.join(sorted(present)) or 'none'}.",
+        )
+    return fitting
+
+
+def _ordered(states: list[Json], request: ListEntities) -> list[Json]:
+    if request.sort == "value":
+        return by_value(states, descending=request.descending)
+    keys: dict[str, Callable[[Json], Any]] = {
+        "id": lambda state: state["entity_id"],
+        "name": lambda state: name_of(state).casefold(),
+        "changed": lambda state: state["last_changed"],
+    }
+    return sorted(states, key=keys[request.sort], reverse=request.descending)
 
 
 @ShowEntity.handler

@@ -1,22 +1,32 @@
-"""Helpers made in the UI, as resources: those in HA's storage, and template helpers."""
+"""Helpers made in the UI, as resources: those in HA's storage, and those with a config entry."""
 
+import json
 import re
 import time
+from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from handrail_engine.changes.resource import Resource, Store
 from handrail_engine.errors import RejectedError
+from handrail_engine.ha import helper_flows
 from handrail_engine.ha.api import HA
+from handrail_engine.ha.entities import registry_entries
 from handrail_engine.ha.flows import current_values, flow
 from handrail_engine.home import Home
 from handrail_engine.protocol.reports import WrittenEntry
 from handrail_engine.protocol.requests import PolicyKind
 from handrail_engine.util.json import Json
 
+from .options import require_loaded, settled
+
 SETTLE_SECONDS = 5
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d))?")
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 _CUSTOMISED = ("name", "icon", "area_id", "labels", "aliases", "hidden_by", "device_class")
+_KEPT = (*_CUSTOMISED, "categories")
+_ENTRY = "/api/config/config_entries/entry"
+_SAVE_SECONDS = 15
 
 
 def _covers(actual: Any, wanted: Any) -> bool:
@@ -149,7 +159,7 @@ class TemplateHelper(Resource):
         """Run its config flow or options flow, or delete its entry."""
         ha = home.ha
         if after is None:
-            ha.rest("DELETE", f"/api/config/config_entries/entry/{key}")
+            ha.rest("DELETE", f"{_ENTRY}/{key}")
             return key
         if key and before is not None:
             with flow(ha, "options", key) as form:
@@ -184,5 +194,137 @@ def _with_sections(form: Json, options: Json) -> Json:
     return {field["name"]: {} for field in form["data_schema"] if "schema" in field} | options
 
 
+class FlowHelper(Resource):
+    """Key: its config entry's id. Value: `kind`, `domain`, `name`, `options` and `entities`.
+
+    `entities` has the registry settings of each, by what its unique id adds to the entry's id.
+    """
+
+    policy_kind = PolicyKind.CONFIG
+
+    def read(self, home: Home, key: str) -> Any:
+        """Its options form leaves out what cannot be changed, such as a meter's cycle."""
+        ha = home.ha.unmasked()
+        entry = settled(ha, key)
+        if entry is None:
+            return None
+        if home.has_files:
+            options = _saved_options(home, entry)
+        else:
+            with flow(ha, "options", key) as form:
+                options = current_values(form.step["data_schema"])
+        entities = {}
+        for suffix, row in _entities_of(ha, key).items():
+            entities[suffix] = {"new_entity_id": row["entity_id"]}
+            entities[suffix] |= {field: row[field] for field in _KEPT if row.get(field)}
+        return {
+            "kind": entry["domain"],
+            "domain": helper_flows.entity_domain(entry["domain"], options),
+            "name": entry["title"],
+            "options": {name: value for name, value in options.items() if value is not None},
+            "is_whole": home.has_files,
+            "entities": entities,
+        }
+
+    def store(self, home: Home, key: Any) -> Store:  # noqa: ARG002
+        """The config entries."""
+        return Store("core.config_entries")
+
+    def write(self, home: Home, key: str | None, before: Any, after: Any) -> str | None:
+        """Run its config flow or options flow, or delete its entry."""
+        ha = home.ha
+        kind = (after or before)["kind"]
+        versions = [value["options"] for value in (before, after) if value]
+        hidden = helper_flows.hidden_by_user(ha, kind, *versions)
+        if after is None:
+            ha.rest("DELETE", f"{_ENTRY}/{key}")
+        elif key and before is not None:
+            with flow(ha, "options", key) as form:
+                helper_flows.finish(form, kind, after["options"])
+        else:
+            key = self._create(home, after)
+        for entity_id in hidden:
+            ha.call("config/entity_registry/update", entity_id=entity_id, hidden_by="user")
+        return key
+
+    def _create(self, home: Home, wanted: Json) -> str:
+        ha = home.ha
+        kind = wanted["kind"]
+        with flow(ha, "config", kind) as form:
+            entry = helper_flows.finish(form, kind, wanted["options"])["result"]
+        made: str = entry["entry_id"]
+        if not wanted["entities"]:
+            return made
+        # It is made again, and may have had settings that a new one cannot be given.
+        try:
+            if not self.holds(self.read(home, made), wanted):
+                with flow(ha, "options", made) as form:
+                    helper_flows.finish(form, kind, wanted["options"])
+                settled(ha, made)
+            if entry["title"] != wanted["name"]:
+                ha.call("config_entries/update", entry_id=made, title=wanted["name"])
+        except RejectedError:
+            ha.rest("DELETE", f"{_ENTRY}/{made}")
+            raise
+        for suffix, row in _entities_of(ha, made).items():
+            settings = wanted["entities"].get(suffix, {})
+            reply = ha.send("config/entity_registry/update", entity_id=row["entity_id"], **settings)
+            # If its old entity id is taken, the result shows the new one.
+            reply.result_or(None, "invalid_info")
+        return made
+
+    def holds(self, actual: Any, wanted: Any) -> bool:
+        """Only the options are ours to compare, and without the add-on only those in its form."""
+        options = wanted["options"]
+        if not actual["is_whole"]:
+            options = {name: options[name] for name in options if name in actual["options"]}
+        return _covers(actual["options"], options)
+
+    def provides(self, key: Any, value: Any) -> Iterable[str]:  # noqa: ARG002
+        """The ids of its entities."""
+        entities = value["entities"].values() if value else ()
+        return [settings["new_entity_id"] for settings in entities]
+
+    def confirm(self, home: Home, key: str) -> list[WrittenEntry]:
+        """It must load, and its entities exist."""
+        entry = settled(home.ha, key)
+        if entry and entry["disabled_by"]:
+            return []
+        require_loaded(entry)
+        written = []
+        for row in _entities_of(home.ha, key).values():
+            written += _running(home.ha, row["platform"], row["unique_id"], row["entity_id"])
+        if not written:
+            raise RejectedError("Home Assistant stored the helper, but made no entity for it")
+        return written
+
+    def shown(self, value: Any) -> Any:
+        """As `helper cat` shows it."""
+        return super().shown(value["options"])
+
+
+def _entities_of(ha: HA, entry_id: str) -> dict[str, Json]:
+    """An entry's full registry entries, by what each unique id adds to its id."""
+    rows = ha.call("config/entity_registry/list")
+    entity_ids = [row["entity_id"] for row in rows if row["config_entry_id"] == entry_id]
+    entries = registry_entries(ha, entity_ids).values()
+    return {row["unique_id"].replace(entry_id, ""): row for row in entries}
+
+
+def _saved_options(home: Home, entry: Json) -> Json:
+    """An entry's options from HA's own file, which it writes a second after each change."""
+    path = home.folder.root / ".storage" / "core.config_entries"
+    give_up = time.monotonic() + _SAVE_SECONDS
+    while time.monotonic() < give_up:
+        saved = json.loads(path.read_bytes())["data"]["entries"] if path.exists() else []
+        for row in saved:
+            modified = datetime.fromisoformat(row["modified_at"]).timestamp()
+            if row["entry_id"] == entry["entry_id"] and modified >= entry["modified_at"]:
+                return dict(row["options"])
+        time.sleep(0.2)
+    raise RejectedError(f"Home Assistant has not saved {entry['title']}", code="disk")
+
+
+FLOW = FlowHelper()
 STORED = StoredHelper()
 TEMPLATE = TemplateHelper()

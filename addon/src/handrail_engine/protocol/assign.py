@@ -46,6 +46,21 @@ class SetName(Edit):
     name: str | None
 
 
+class UpdateEntities(Edit):
+    """Change how entities are shown: `fields` has `name`, `icon`, `category` or `aliases`."""
+
+    op = "appearance.update"
+    agents = True
+
+    target: str
+    where: Sequence[str]
+    # None clears one. Aliases can only be cleared here.
+    fields: dict[str, str | None]
+    add_aliases: Sequence[str] = ()
+    remove_aliases: Sequence[str] = ()
+    hidden: bool | None = None
+
+
 class SetEnabled(Edit):
     """Enable or disable entities."""
 

@@ -1,6 +1,9 @@
 """The past: an entity's values, who changed what, and the energy totals."""
 
+from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict
+
+from handrail_engine.util.json import Json
 
 from .common import Items
 from .requests import Holds, Query, Where
@@ -16,6 +19,7 @@ class Reading(TypedDict):
     max: NotRequired[float | None]
     count: NotRequired[int]
     gap: NotRequired[bool]
+    attributes: NotRequired[Json]
 
 
 class HistoryRow(Reading):
@@ -46,20 +50,26 @@ class EntityHistory(Extremes):
     resample: float | None
     # Older rows come from the hourly statistics.
     statistics_until: str | None
+    # The lowest and highest value of the measurements among its attributes.
+    ranges: dict[str, list[float]]
+    notes: list[str]
     items: list[HistoryRow]
 
 
-class GetEntityHistory(Query[EntityHistory]):
-    """An entity's recorded values."""
+class GetEntityHistory(Query[Items[EntityHistory]]):
+    """The recorded values of some entities."""
 
     op = "history.values"
     runs_in = Where.NEAREST
     agents = True
     holds = Holds.STATES
 
-    target: str
+    targets: Sequence[str]
     since: str
+    until: str = ""
+    # One attribute in place of the state, or several beside it.
     attr: str = ""
+    beside: Sequence[str] = ()
     resample: float = 0
     rows: int = 0
 

@@ -59,6 +59,7 @@ class PolicyKind(enum.StrEnum):
     EVENT = "event"
     RENDER = "render"
     CAMERA = "camera"
+    STATISTICS = "statistics"
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)

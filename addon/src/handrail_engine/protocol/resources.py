@@ -8,9 +8,13 @@ class ResourceName(enum.StrEnum):
 
     STORED_HELPER = "ui.STORED"
     TEMPLATE_HELPER = "ui.TEMPLATE"
+    FLOW_HELPER = "ui.FLOW"
     REGISTRY_FIELDS = "fields.FIELDS"
     GROUPING = "groupings.ENTRY"
     GROUPING_POSITION = "groupings.POSITION"
+    CATEGORY = "categories.CATEGORY"
+    STATISTICS_HOUR = "recorder.HOUR"
+    IGNORED_REPAIR = "repairs.IGNORED"
     DASHBOARD_CONFIG = "dashboard_edits.CONFIG"
     DASHBOARD = "dashboard_edits.ENTRY"
     INTEGRATION_OPTIONS = "options.OPTIONS"

@@ -1,11 +1,13 @@
 """Reading entities: list, show and search."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from handrail_engine.util.json import Json
 
 from .common import Items
 from .requests import Holds, Query, Where
+
+Order = Literal["id", "name", "value", "changed"]
 
 
 class EntityRow(TypedDict):
@@ -37,6 +39,10 @@ class ListEntities(Query[Items[DatedEntityRow]]):
     label: str = ""
     state: str = ""
     restored: bool = False
+    device_class: str = ""
+    floor: str = ""
+    sort: Order = "id"
+    descending: bool = False
 
 
 class EntityDetails(TypedDict):

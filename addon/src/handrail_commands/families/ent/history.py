@@ -1,5 +1,7 @@
 """An entity's past."""
 
+import shlex
+import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -11,7 +13,9 @@ from handrail_commands.framework.results import Listing, Report
 from handrail_commands.output.text import cell, is_blank, table
 from handrail_commands.verbs.arguments import Since, moment
 from handrail_commands.verbs.views import is_text, readable
-from handrail_engine.protocol.common import Skipped
+from handrail_engine.errors import UsageError
+from handrail_engine.ha.entities import is_entity_id
+from handrail_engine.protocol.common import Items, Skipped
 from handrail_engine.protocol.history import (
     EntityHistory,
     FindAnomalies,
@@ -21,12 +25,14 @@ from handrail_engine.protocol.history import (
 )
 from handrail_engine.util.durations import duration
 from handrail_engine.util.json import Json
-from handrail_engine.util.times import brief, epoch, span
+from handrail_engine.util.times import brief, epoch, iso, span
 
 from .reading import Entity
 
 Attr = Annotated[str, Arg("an attribute in place of the state", metavar="NAME")]
 _ROWS = 20
+_FEWEST_ROWS = 4
+_DAY = 86400
 _COLUMNS = ("time", "value", "mean", "min", "max", "gap")
 _CHART_WIDTH = 60
 _CHART_HEIGHT = 8
@@ -43,35 +49,83 @@ class _Shown(EntityHistory):
     "ent hist",
     Effect.READ,
     "ent hist sensor.outdoor_temperature --since 7d",
+    "ent hist climate.hall binary_sensor.window --since 2d --until 1d",
     "ent hist climate.hall --attr current_temperature --resample 1h",
     timeout=120,
 )
 def hist(
     ctx: Context,
-    entity: Entity,
+    entities: Annotated[Sequence[str], Arg("an entity id, name or alias", metavar="ID")],
     *,
-    since: Since = "24h",
+    since: Annotated[str, Arg("as 90m, 7d or an ISO time; by default a day", (), "WHEN")] = "",
+    until: Annotated[str, Arg("where it ends, written like --since", metavar="WHEN")] = "",
     resample: Annotated[str, Arg("one row for each such interval", metavar="5m")] = "",
-    attr: Attr = "",
+    attr: Annotated[
+        Sequence[str], Arg("an attribute in place of the state; several go beside it", (), "NAME")
+    ] = (),
 ) -> Report:
-    """Show an entity's values, newest first. Long series are summed up, keeping their extremes."""
+    """Show entities' values, newest first. Long series are summed up, keeping their extremes.
+
+    A thermostat, light, cover, fan or player comes with the attributes that tell what it did.
+    """
+    targets = _targets(entities)
+    names = list(filter(None, ",".join(attr).replace(" ", "").split(",")))
+    if resample and len(names) > 1:
+        raise UsageError("--resample takes one --attr")
     terminal = ctx.host.screen.terminal
     rows = 0
     if is_text(ctx) and not ctx.options.full:
-        rows = _CHART_WIDTH if terminal else _ROWS
-    start = moment(since)
-    interval = duration(resample, "--resample") if resample else 0
-    history = ctx.query(
-        GetEntityHistory(target=entity, since=start, attr=attr, resample=interval, rows=rows)
+        rows = _CHART_WIDTH if terminal else max(_ROWS // len(targets), _FEWEST_ROWS)
+    start, end = _period(since, until)
+    request = GetEntityHistory(
+        targets=targets,
+        since=start,
+        until=end,
+        attr=names[0] if len(names) == 1 else "",
+        beside=names if len(names) > 1 else [],
+        resample=duration(resample, "--resample") if resample else 0,
+        rows=rows,
     )
+    histories = ctx.query(request)["items"]
+    narrow = "--since, --until or --resample"
+    if len(targets) == 1:
+        shown = _cut(histories[0], ctx.options.top)
+        return Report(shown, partial(_history, terminal=terminal), narrow=narrow)
+    # Or the first entity's rows would use up the answer.
+    top = ctx.options.top or rows or None
+    several = {"items": [_cut(history, top) for history in histories]}
+    return Report(several, partial(_histories, terminal=terminal), narrow=narrow)
+
+
+def _targets(words: Sequence[str]) -> list[str]:
+    """Entity ids may be joined by commas; a name may hold one."""
+    targets = []
+    for word in words:
+        parts = [part.strip() for part in word.split(",")]
+        targets += parts if all(map(is_entity_id, parts)) else [word]
+    return targets
+
+
+def _period(since: str, until: str) -> tuple[str, str]:
+    if not until:
+        return moment(since or "24h"), ""
+    end = moment(until, "--until", may_be_ahead=True)
+    start = moment(since) if since else iso(min(epoch(end), time.time()) - _DAY)
+    if epoch(start) >= epoch(end):
+        raise UsageError("--until must be later than --since", "Such as --since 2d --until 1d.")
+    return start, end
+
+
+def _cut(history: EntityHistory, top: int | None) -> _Shown:
     items = history["items"]
-    shown: _Shown = {
-        **history,
-        "total": len(items),
-        "items": items[: ctx.options.top],
-        "skipped": [],
-    }
-    return Report(shown, partial(_history, terminal=terminal), narrow="--since or --resample")
+    return {**history, "total": len(items), "items": items[:top], "skipped": []}
+
+
+def _histories(data: Items[_Shown], *, terminal: bool) -> Iterator[str]:
+    for history in data["items"]:
+        yield from _history(history, terminal=terminal)
+        if older := history["total"] - len(history["items"]):
+            yield f"... {older} older; --full shows them"
 
 
 def _history(data: EntityHistory, *, terminal: bool) -> Iterator[str]:
@@ -84,6 +138,9 @@ def _history(data: EntityHistory, *, terminal: bool) -> Iterator[str]:
         lowest = f"min {_number(data['min'])} at {brief(data['min_at'])}"
         highest = f"max {_number(data['max'])} at {brief(data['max_at'])}"
         yield f"{lowest}; {highest}"
+    for name, (low, high) in data["ranges"].items():
+        yield f"{name} from {_number(low)} to {_number(high)}"
+    yield from data["notes"]
     if data["statistics_until"]:
         yield f"Before {brief(data['statistics_until'])}: hourly long-term statistics"
     if terminal and "min" in data and len(data["items"]) > 1:
@@ -91,7 +148,9 @@ def _history(data: EntityHistory, *, terminal: bool) -> Iterator[str]:
     if data["resample"]:
         yield f"{data['points']} values in steps of {span(data['resample'])}"
     rows = [_cells(item) for item in data["items"]]
-    columns = [column for column in _COLUMNS if _has_values(rows, column)]
+    attributes = chain.from_iterable(item.get("attributes", ()) for item in data["items"])
+    named = dict.fromkeys([*_COLUMNS, *attributes])
+    columns = [column for column in named if _has_values(rows, column)]
     yield from table(rows, columns, aligned=terminal)
 
 
@@ -101,6 +160,8 @@ def _has_values(rows: list[Json], column: str) -> bool:
 
 def _cells(item: Reading) -> Json:
     cells = {key: _number(value) for key, value in item.items() if value is not False}
+    for name, value in item.get("attributes", {}).items():
+        cells.setdefault(name, _number(value))
     return cells | {"time": brief(item["time"])}
 
 
@@ -154,12 +215,17 @@ def _chart_columns(items: Sequence[Reading]) -> list[list[float]]:
 def anomalies(ctx: Context, entity: Entity, *, since: Since = "24h", attr: Attr = "") -> Listing:
     """Find gaps, stuck values and spikes in an entity's history, and jumps in its statistics."""
     reply = ctx.query(FindAnomalies(target=entity, since=moment(since), attr=attr))
+    advice = []
+    if jumps := [item for item in reply["items"] if item["kind"] == "jump"]:
+        command_line = f"handrail recorder fix {jumps[0]['id']} --since {shlex.quote(since)}"
+        advice.append(f"Its statistics jump. To correct them: {command_line}")
     return Listing(
         readable(ctx, reply["items"], "time"),
         ["time", "kind", "detail"],
         narrow="--since",
         empty=f"No anomaly in {reply['points']} values.",
         findings=bool(reply["items"]),
+        warnings=advice,
     )
 
 

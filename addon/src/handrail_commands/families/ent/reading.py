@@ -7,32 +7,54 @@ from handrail_commands.framework.command import Arg, Effect, command
 from handrail_commands.framework.context import Context
 from handrail_commands.framework.results import Listing, Report
 from handrail_commands.output.text import fields
-from handrail_commands.verbs.views import without
+from handrail_commands.verbs.views import readable, without
 from handrail_engine.protocol.references import ListRelated
-from handrail_engine.protocol.states import EntityDetails, ListEntities, ShowEntity
+from handrail_engine.protocol.states import EntityDetails, ListEntities, Order, ShowEntity
 from handrail_engine.util.times import brief
 
 Entity = Annotated[str, Arg("its entity id, name or alias", metavar="ID")]
 
 
-@command("ent ls", Effect.READ, "ent ls --domain light --state on", "ent ls --area Kitchen")
+@command(
+    "ent ls",
+    Effect.READ,
+    "ent ls --domain light --state on",
+    "ent ls --area Kitchen",
+    "ent ls --device-class battery --sort value --top 5",
+)
 def ls(
     ctx: Context,
     *,
     pattern: Annotated[str, Arg("part of an id or name, or a glob", metavar="TEXT")] = "",
     domain: Annotated[str, "only these domains, with commas between"] = "",
     area: Annotated[str, "only in this area, by id or name"] = "",
+    floor: Annotated[str, "only on this floor, by id or name"] = "",
+    device_class: Annotated[str, "only these, such as battery or door,window"] = "",
     label: Annotated[str, "only with this label, by id or name"] = "",
     state: Annotated[str, "only in this state"] = "",
     restored: Annotated[bool, "only ghosts, which nothing provides any more"] = False,
+    sort: Annotated[Order, "the order, lowest or oldest first"] = "id",
+    desc: Annotated[bool, "highest or newest first"] = False,
 ) -> Listing:
     """List entities with their names and states."""
     request = ListEntities(
-        pattern=pattern, domain=domain, area=area, label=label, state=state, restored=restored
+        pattern=pattern,
+        domain=domain,
+        area=area,
+        label=label,
+        state=state,
+        restored=restored,
+        device_class=device_class,
+        floor=floor,
+        sort=sort,
+        descending=desc,
     )
     items = ctx.query(request)["items"]
-    narrow = "--pattern, --domain, --area or --state"
-    return Listing(items, ["id", "state", "unit", "name"], narrow=narrow)
+    narrow = "--pattern, --domain, --device-class, --area or --state"
+    columns = ["id", "state", "unit", "name"]
+    if sort == "changed":
+        return Listing(readable(ctx, items, "last_changed"), [*columns, "last_changed"], (), narrow)
+    return Listing(items, columns, narrow=narrow)
 
 
 @command("ent show", Effect.READ, "ent show sensor.outdoor_temperature", "ent show 'Porch Light'")

@@ -11,10 +11,11 @@ from handrail_engine.protocol.integrations import RunIntegrationDelete, RunInteg
 from handrail_engine.protocol.resources import ResourceName
 from handrail_engine.protocol.services import RunAction
 
-_DISTURBING_FIELDS = ("entity_id", "disabled_by", "name", "name_by_user")
+_DISTURBING_FIELDS = ("entity_id", "disabled_by", "name", "name_by_user", "icon")
 _DISTURBING_RESOURCES = (
     ResourceName.STORED_HELPER,
     ResourceName.TEMPLATE_HELPER,
+    ResourceName.FLOW_HELPER,
     ResourceName.INTEGRATION_OPTIONS,
 )
 

@@ -231,7 +231,7 @@ class Disturbance:
         elif write.key is None or write.before is None:
             self.add(f"{write.after['domain']}.{slug(str(write.after['name']))}", [], ANY)
         else:
-            entry_id = write.key if write.resource == ResourceName.TEMPLATE_HELPER else write.key[0]
+            entry_id = write.key if isinstance(write.key, str) else write.key[0]
             for entity_id in self._entities_of(entry_id):
                 if write.after is None:
                     self._remove(entity_id)

@@ -1,0 +1,242 @@
+"""An owner's everyday requests, each read back from HA."""
+
+import base64
+import shlex
+import urllib.request
+from datetime import UTC, datetime
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+from handrail.frontends.session import Session
+from handrail_commands.framework.host import Host
+from handrail_commands.framework.options import Options
+from handrail_commands.mcp_tool.calls import Calls
+from handrail_engine.ha.ordering import by_value
+from tests.addon.gateway.parties import Party
+from tests.managing import home
+from tests.managing.scenarios.everyday import METER, a_jump, a_repair, hourly_sums, repairs
+from tests.support import needs_newest_core, until
+
+
+@pytest.fixture(scope="module")
+def agent(furnished, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("agent")
+    admin = Party(furnished.dir)
+    admin("gateway agent add everyday --out", folder)
+    yield Party(folder)
+    admin("gateway agent revoke everyday")
+
+
+@pytest.fixture
+def policy(do):
+    changes = []
+    yield lambda text: changes.append(do.confirm("gateway policy set -f - --force", text))
+    for change in reversed(changes):
+        do.undo(change)
+
+
+def call(rig, action, **data):
+    rig.rest("POST", f"/api/services/{action.replace('.', '/')}", data)
+
+
+def frames(rig):
+    """The four pictures that the demo camera takes in turn."""
+    url = f"{rig.url}/api/camera_proxy/camera.demo_camera_png"
+    pictures = []
+    for _ in range(4):
+        request = urllib.request.Request(url, headers={"Authorization": f"Bearer {rig.token}"})
+        with urllib.request.urlopen(request) as response:
+            pictures.append(response.read())
+    return pictures
+
+
+def test_a_picture_is_a_file_in_a_shell_and_an_image_for_a_model(rig, tmp_path):
+    saved = Path(Party(rig.dir).json("camera show 'Demo camera png' -o", tmp_path)["file"])
+    assert (saved.suffix, saved.read_bytes() in frames(rig)) == (".png", True)
+    assert Party(rig.dir)("camera show demo_camera -o", saved, check=False).code == 1
+    host = Host()
+    Calls(Session(Options(dir=str(rig.dir))), allow_writes=False, manual=False).call(
+        "camera show demo_camera_png", host
+    )
+    assert [base64.b64decode(each["data"]) in frames(rig) for each in host.pictures] == [True]
+
+
+def test_an_agent_sees_a_picture_only_as_the_policy_says(rig, agent, policy, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    admin = Party(rig.dir)
+    policy("rules: [allow: {domain: camera}, allow: {action: '*'}]")
+    request = agent.ask("camera show camera.demo_camera_png")
+    assert list(tmp_path.iterdir()) == []
+    admin("gateway approve", request)
+    picture = Path(agent.json("gateway wait", request)["file"]).read_bytes()
+    assert picture in frames(rig)
+    stored = b"".join(file.read_bytes() for file in rig.data_dir.glob("gateway.db*"))
+    assert base64.b64encode(picture)[3000:3060] not in stored
+    policy("rules: [allow: {kind: camera}, deny: {entity: camera.demo_camera}]")
+    assert agent.json("camera show demo_camera_png")["media_type"] == "image/png"
+    assert agent("camera show demo_camera", check=False).error["code"] == "denied"
+
+
+def test_a_thermostat_s_history_has_its_set_points(rig, do):
+    def set_points(more=""):
+        items = do(f"ent hist climate.heatpump {more}")["items"]
+        return [item["attributes"]["temperature"] for item in items]
+
+    first = rig.state("climate.heatpump")["attributes"]["temperature"]
+    call(rig, "climate.set_temperature", entity_id="climate.heatpump", temperature=23)
+    between = datetime.now(UTC).isoformat()
+    call(rig, "climate.set_temperature", entity_id="climate.heatpump", temperature=first)
+    until(lambda: set_points()[:3] == [first, 23, first], "the recorder has them")
+    assert set_points(f"--until {between}")[0] == 23
+    both = do("ent hist climate.heatpump,climate.hvac --attr temperature,hvac_action")["items"]
+    assert [each["id"] for each in both] == ["climate.heatpump", "climate.hvac"]
+    assert both[0]["items"][0]["attributes"] == {"temperature": first, "hvac_action": "heating"}
+    assert "later than" in do.error("ent hist climate.hvac --since 1h --until 2h").message
+
+
+def test_entities_by_class_and_floor(rig, do):
+    batteries = [
+        (float(state["state"]), state["entity_id"])
+        for state in rig.ws("get_states")
+        if state["attributes"].get("device_class") == "battery" and state["state"].isdigit()
+    ]
+    listed = do("ent ls --domain sensor --device-class battery --sort value")["items"]
+    assert [item["id"] for item in listed] == [name for _, name in sorted(batteries)]
+    assert "battery" in do.error("ent ls --device-class batery").hint
+    on_floor = do("ent ls --domain light --floor Ground")["items"]
+    assert [item["id"] for item in on_floor] == ["light.bed_light", "light.hall"]
+    assert do("ent ls --floor Upstairs")["items"] == []
+
+
+def test_values_are_ordered_across_units():
+    readings = [("unavailable", "W"), ("900", "W"), ("1.5", "kW"), ("20", "W")]
+    states = [{"state": v, "attributes": {"unit_of_measurement": u}} for v, u in readings]
+    ordered = [state["state"] for state in by_value(states, descending=True)]
+    assert ordered == ["1.5", "900", "20", "unavailable"]
+
+
+def test_what_fills_the_database(rig, do):
+    needs_newest_core(rig, "the database's usage")
+    for number in range(150):
+        for name, more in (("chatty", {}), ("counted", {"state_class": "measurement"})):
+            body = {"state": number, "attributes": {"filler": f"{number} " * 200, **more}}
+            rig.rest("POST", f"/api/states/sensor.{name}", body)
+    # A purge that finds nothing makes the recorder commit.
+    call(rig, "recorder.purge", keep_days=365)
+    until(lambda: do("ent hist sensor.counted --attr filler")["points"] == 150, "all is recorded")
+    usage = do("recorder top")
+    for name in ("chatty", "counted"):
+        rig.rest("DELETE", f"/api/states/sensor.{name}")
+    assert {item["id"] for item in usage["items"][:2]} == {"sensor.chatty", "sensor.counted"}
+    assert "sensor.chatty" in usage["exclude"]
+    assert "sensor.counted" not in usage["exclude"]
+
+
+def test_a_jump_is_taken_out(rig, do):
+    def hours():
+        return {round(after - before, 3) for before, after in pairwise(hourly_sums(rig))}
+
+    with a_jump(rig) as jump:
+        do.confirm(f"recorder fix {METER}")
+        assert hours() == {0.7}
+        assert "No jump" in do.error(f"recorder fix {METER}").message
+        do.confirm(f"recorder fix {METER} --at {jump['hour']} --to 2")
+        assert hours() == {0.7, 2}
+
+
+def test_a_deleted_meter_comes_back_with_its_cycle_and_settings(rig, do, unchanged):
+    text = "utility_meter: {gas: {name: Gas, source: sensor.temperature_gap, cycle: weekly}}"
+    made = do.confirm("helper create -f -", text)
+    placed = do.confirm("ent set-area sensor.gas hall")
+    assert "cannot change cycle" in do.error("helper set gas cycle daily").message
+    preview = do("helper delete gas")
+    assert [loss["code"] for loss in preview["losses"]] == ["reading_lost"]
+    deleted = do.confirm(f"helper delete gas --plan {preview['plan']}")
+    assert rig.state("sensor.gas") is None
+    do.undo(deleted)
+    assert home.entity(rig, "sensor.gas")["area_id"] == "hall"
+    next_reset = datetime.fromisoformat(rig.state("sensor.gas")["attributes"]["next_reset"])
+    assert (next_reset.weekday(), "cycle: weekly" in do("helper cat gas")["text"]) == (0, True)
+    do.undo(placed)
+    do.undo(made)
+
+
+def test_a_helper_with_several_forms(rig, do, unchanged):
+    line = "helper create statistics name=Mean source=sensor.temperature_gap"
+    assert "state_characteristic" in do.error(line).message
+    line += " state_characteristic=count sampling_size=5"
+    assert "no field colour" in do.error(f"{line} colour=red").message
+    assert do.error(line.replace("_gap", "_gone")).code == "not_found"
+    made = do.confirm(line)
+    assert home.options(rig, home.helper(rig, "Mean"))["sampling_size"] == 5
+    do.undo(made)
+
+
+def test_a_helper_gives_an_agent_no_way_round_the_policy(do, agent, policy):
+    def verdict(line):
+        return do(f"gateway policy test {shlex.quote(line)} --agent everyday")["decision"]
+
+    policy("rules: [allow: {kind: config}, deny: {entity: [light.hall, switch.ac]}]")
+    assert verdict("helper create threshold name=T source=sensor.doubled upper=1") == "allow"
+    assert verdict("helper create group name=G entities=light.bed_light") == "allow"
+    for line in (
+        "group name=G entities=light.hall",
+        "group name=G entities=lock.front_door",
+        "switch_as_x entity_id=switch.ac target_domain=light",
+        "switch_as_x entity_id=switch.decorative_lights target_domain=lock",
+    ):
+        assert verdict(f"helper create {line}") == "deny", line
+    assert verdict("helper create group name=G entities=cover.garage_door") == "ask"
+
+
+def test_a_deleted_category_gets_its_members_back(rig, do, unchanged):
+    def category_of(entity_id):
+        listed = rig.ws("config/category_registry/list", scope="automation")
+        names = {row["category_id"]: row["name"] for row in listed}
+        return names.get(home.entity(rig, entity_id)["categories"].get("automation"))
+
+    first = do.confirm("ent set automation.blinker,automation.wire_0 --category Lights")
+    moved = do.confirm("ent set automation.blinker --category Fun")
+    deleted = do.confirm("category delete Lights")
+    assert (category_of("automation.blinker"), category_of("automation.wire_0")) == ("Fun", None)
+    do.undo(deleted)
+    do.undo(moved)
+    assert category_of("automation.blinker") == category_of("automation.wire_0") == "Lights"
+    do.undo(first)
+    assert "no automation" in do.error("ent set light.bed_light --category Lights").message
+
+
+def test_aliases_are_added_and_keep_the_entity_s_own_name(rig, do, unchanged):
+    own = home.entity(rig, "light.hall")["aliases"]
+    changes = [do.confirm(f"ent set light.hall --alias {name}") for name in ("Big", "Bright")]
+    changes.append(do.confirm("ent set light.hall --remove-alias big"))
+    assert home.entity(rig, "light.hall")["aliases"] == [*own, "Bright"]
+    for change in reversed(changes):
+        do.undo(change)
+
+
+def test_a_fix_asks_its_questions(rig, do):
+    with a_repair(rig, "questions"), a_repair(rig, "hopeless"):
+        assert "no fix" in do.error("issues fix hopeless").message
+        assert "move, give_up" in do.error("issues fix questions --confirm").hint
+        assert "port (integer" in do.error("issues fix questions move --confirm").hint
+        assert "given_up" in do.error("issues fix questions give_up --confirm").message
+        do.confirm("issues fix questions move port=81")
+        assert (list(repairs(rig)), rig.state("mendable.port")["state"]) == (["hopeless"], "81")
+    rig.rest("DELETE", "/api/states/mendable.port")
+
+
+def test_an_offered_trigger_is_valid_as_it_is_described(rig, do):
+    needs_newest_core(rig, "triggers for a target")
+    offers = do("auto triggers Study")
+    assert offers["target"] == {"area_id": "den"}
+    by_id = {item["id"]: item for item in offers["items"]}
+    assert by_id["light.is_on"]["kind"] == "condition"
+    options = by_id["light.brightness_crossed_threshold"]["options"]
+    assert [option["name"] for option in options if option["required"]] == ["threshold"]
+    threshold = {"type": "above", "value": {"number": 5}}
+    trigger = {"trigger": "light.brightness_crossed_threshold", "target": offers["target"]}
+    trigger["options"] = {"threshold": threshold, "behavior": "each", "for": "0:01:00"}
+    assert rig.ws("validate_config", triggers=[trigger])["triggers"]["valid"]
