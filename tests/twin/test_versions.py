@@ -55,6 +55,7 @@ def test_a_rehearsal_installs_what_it_lacks_and_finds_what_is_lost(cli, twin_env
         ("different", "automation Tell", 15),
         ("different", "automation Watch", 21),
     }
+    assert "config modernize" in done.json["items"][0]["message"]
     assert ("deprecated", 4) in {(change, line) for change, _, line in found}
     assert "older" in run(*rehearse, "--from", new, "--to", old, check=False).error["message"]
     assert "custom integrations are not covered" in done.json["not_covered"]

@@ -20,9 +20,18 @@ def judge(draft: Draft, plan: FilePlan, baseline: list[Fault], faults: list[Faul
     """Raise unless a reload is safe. `baseline` is HA's check of the files as they were."""
     if blocking := [fault for fault in faults if fault.blocks_loading]:
         raise _rejection(blocking)
-    _judge_new_faults(draft, baseline, faults)
+    spared = [fault for fault in faults if _is_of_idle(draft, plan, fault)]
+    _judge_new_faults(draft, baseline, [fault for fault in faults if fault not in spared])
     for fault in distinct(faults):
         _judge_older_fault(draft, plan, fault)
+
+
+def _is_of_idle(draft: Draft, plan: FilePlan, fault: Fault) -> bool:
+    """Whether a sweep only rewords the fault of an entry that was broken before."""
+    if not draft.spares_idle:
+        return False
+    victims = _victims(draft, plan, fault)
+    return bool(victims) and all(ref(entry) in draft.excused for entry in victims)
 
 
 def _judge_new_faults(draft: Draft, baseline: list[Fault], faults: list[Fault]) -> None:

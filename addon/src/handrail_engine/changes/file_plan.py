@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from handrail_engine.checks.legacy import made_by_legacy
 from handrail_engine.errors import RefusedError, RejectedError, UnreachableError
 from handrail_engine.ha.api import Reply
 from handrail_engine.home.running import Running
@@ -63,7 +64,8 @@ def plan_files(draft: Draft, files: Sequence[FileEdit]) -> FilePlan:
     _check_leftovers(draft, plan, running)
     validate(draft, plan.impact, running, actions)
     _note_reloads(draft, plan)
-    draft.lost_entities.update(_lost(plan.impact, running))
+    if lost := set(_lost(plan.impact, running)):
+        draft.lost_entities.update(lost - made_by_legacy(home, new, running))
     return plan
 
 
@@ -112,6 +114,8 @@ def _check_leftovers(draft: Draft, plan: FilePlan, running: Running) -> None:
     """A reload also applies what others have edited on disk; it must not drop anything unseen."""
     entries = [*plan.impact.old.values(), *plan.impact.new.values()]
     lost = running.without_entry(plan.reloads, entries)
+    if lost:
+        lost = sorted(set(lost) - made_by_legacy(draft.home, draft.home.tree, running))
     if not lost:
         return
     tree = draft.home.tree

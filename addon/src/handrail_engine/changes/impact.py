@@ -7,6 +7,7 @@ from typing import Any
 
 from handrail_engine.tree import HELPERS, Entry, Tree
 from handrail_engine.tree.entries import KIND_OF_DOMAIN, integration, ref
+from handrail_engine.tree.legacy import legacy_blocks, legacy_entities
 from handrail_engine.util.json import Json
 from handrail_engine.util.syntax import BLOCK_KEYS
 
@@ -24,7 +25,7 @@ _RELOAD_BY_FOLDER = {
 # Their reload also sets up again their `platform:` items under `sensor:`, `light:` and the like.
 _RELOADING_PLATFORMS = frozenset(
     {"bayesian", "derivative", "filter", "generic_thermostat", "group", "history_stats"}
-    | {"min_max", "rest", "statistics", "trend", "universal"}
+    | {"min_max", "rest", "statistics", "template", "trend", "universal"}
 )
 
 
@@ -70,6 +71,8 @@ def compare(old: Tree, new: Tree, files: Sequence[str]) -> Impact:
         elif not _same_entry(previous, entry):
             impact.changed.append(entry)
     impact.removed = [entry for key, entry in impact.old.items() if key not in impact.new]
+    if "template" in domains:
+        impact.removed = _without_legacy(impact.removed, new)
     touched = set(map(integration, impact.written + impact.removed))
     idle = {"template", "scene", *HELPERS} - touched
     if "template" in impact.domains and not _same_templates(old, new, files):
@@ -79,6 +82,12 @@ def compare(old: Tree, new: Tree, files: Sequence[str]) -> Impact:
         domain for domain in impact.domains if domain not in idle or not _is_whole(old, new, domain)
     ]
     return impact
+
+
+def _without_legacy(removed: list[Entry], new: Tree) -> list[Entry]:
+    """An entity that goes back to a legacy block keeps its registry entry."""
+    legacy = {(entity.domain, entity.unique_id) for entity in legacy_entities(new)}
+    return [entry for entry in removed if not entry.key or (entry.domain, entry.key) not in legacy]
 
 
 def _differing_domains(old: Tree, new: Tree, files: Sequence[str]) -> set[str]:
@@ -123,6 +132,7 @@ def _template_texts(tree: Tree) -> list[str]:
     texts = []
     for section in tree.sections("template"):
         texts += [repr(item.value) for item in section.spot.one_or_many()]
+    texts += [repr(block.slot.value) for block in legacy_blocks(tree)]
     return sorted(texts)
 
 

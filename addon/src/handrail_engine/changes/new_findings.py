@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from handrail_engine.checks import (
     Finding,
@@ -94,7 +95,11 @@ def _touched(plan: FilePlan, files: Sequence[FileEdit]) -> tuple[list[Entry], li
 
 
 def _in_files(entries: list[Entry], around: Surroundings, *, boards: bool) -> Iterator[_Named]:
-    findings = around.legacy_blocks() + check_entries(entries, around)
+    for block in around.legacy_blocks():
+        # One for each entity, so that a block which only loses some is no new finding.
+        for entity_id in block.entity_ids or [""]:
+            yield f"{block.file}:{block.line}", replace(block.finding, value=entity_id)
+    findings = check_entries(entries, around)
     if boards:
         findings += check_dashboards(around)
     for located in findings:

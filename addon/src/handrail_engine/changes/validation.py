@@ -46,7 +46,7 @@ def validate(draft: Draft, impact: Impact, running: Running, actions: set[str]) 
                 message = f"{entry.id} uses the {noun} {name}, which Home Assistant does not have."
                 draft.warn("unknown_reference", message)
         if entry.kind == "template" and draft.home.renders:
-            alone = len(written) == 1 and not draft.writes
+            alone = len(written) == 1 and not draft.writes and not draft.spares_idle
             _try_state(draft, entry, was, binding=alone, show=len(written) <= _STATES_SHOWN)
     _check_secrets(draft, written)
 

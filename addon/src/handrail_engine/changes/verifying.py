@@ -124,7 +124,8 @@ def _missing(draft: Draft, plan: FilePlan, now: Running) -> list[Entry]:
 def _can_be_found(entry: Entry) -> bool:
     value = entry.value if isinstance(entry.value, dict) else {}
     name = value.get("alias", value.get("name"))
-    return bool(entry.key) or (isinstance(name, str) and not is_template(name))
+    has_fixed_name = isinstance(name, str) and not is_template(name)
+    return bool(entry.key) or has_fixed_name or isinstance(value.get("default_entity_id"), str)
 
 
 def _verify_entry(draft: Draft, entry: Entry, now: Running, logged: list[Logged]) -> None:
@@ -139,7 +140,8 @@ def _verify_entry(draft: Draft, entry: Entry, now: Running, logged: list[Logged]
     if entry.kind == "template":
         state = now.states[entity_ids[0]]["state"]
         errors = _about(_errors(logged), entity_ids)
-        if errors and state in ("unavailable", "unknown") and not draft.is_undo:
+        is_excused = draft.is_undo or draft.spares_idle
+        if errors and state in ("unavailable", "unknown") and not is_excused:
             error = _failure(entry, f"cannot work out the state of {entry.id}", errors)
             error.fields["cause"] = "does_not_render"
             raise error

@@ -6,7 +6,7 @@ from typing import Self
 
 from handrail_engine.ha.api import HA
 from handrail_engine.tree import Entry
-from handrail_engine.tree.entries import KIND_OF_DOMAIN, integration
+from handrail_engine.tree.entries import KIND_OF_DOMAIN, integration, text_field
 from handrail_engine.util.json import Json
 
 Identity = tuple[str, str, str]
@@ -52,6 +52,7 @@ class Running:
                 domain = row["entity_id"].partition(".")[0]
                 self.rows[domain, row["platform"], row["unique_id"]] = row
         registered = {row["entity_id"] for row in rows}
+        self._registered = registered
         self._by_name: dict[tuple[str, str], list[str]] = defaultdict(list)
         for entity_id, state in self.states.items():
             if entity_id in registered:
@@ -70,7 +71,13 @@ class Running:
             if key in self.rows:
                 return [self.rows[key]["entity_id"]]
             return []
-        return self._by_name.get((entry.domain, entry.name), [])
+        named = self._by_name.get((entry.domain, entry.name), [])
+        # Its name may be a template, or customized.
+        wanted = text_field(entry.slot.value, "default_entity_id") or ""
+        is_there = wanted in self.states and wanted not in self._registered
+        if is_there and (wanted in named or not named):
+            return [wanted]
+        return named
 
     def entity_id(self, entry: Entry) -> str | None:
         """The entry's entity, if that can be told."""

@@ -9,6 +9,7 @@ from handrail_engine.protocol.twin import (
     HomeCopy,
     RehearsalCopy,
 )
+from handrail_engine.tree.legacy import legacy_entities
 from handrail_engine.twin.marking import copy_for_scenarios
 from handrail_engine.twin.placing import entity_origins, placed_copy
 from handrail_twin import allowed
@@ -33,7 +34,10 @@ def for_check(home: Home, _request: CopyForCheck) -> HomeCopy:
 def for_rehearsal(home: Home, _request: CopyForRehearsal) -> RehearsalCopy:
     """The home with the states that its templates and automations read."""
     origins = entity_origins(home)
-    source = RehearsalCopy(copy=placed_copy(home), states=[], origins=origins, offered=None)
+    legacy = [entity.entity_id for entity in legacy_entities(home.tree)]
+    source = RehearsalCopy(
+        copy=placed_copy(home), states=[], origins=origins, legacy=legacy, offered=None
+    )
     if not home.online:
         return source
     computed = {row["entity_id"] for row in home.registry if row["platform"] in allowed.PLATFORMS}

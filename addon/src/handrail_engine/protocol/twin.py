@@ -91,6 +91,8 @@ class RehearsalCopy(TypedDict):
     states: list[GivenState]
     # By entity id.
     origins: dict[str, Origin]
+    # The entities that legacy template blocks make.
+    legacy: list[str]
     # The release that the home is offered, if any.
     offered: str | None
 

@@ -93,6 +93,7 @@ class _Comparison:
     def __init__(self, source: RehearsalCopy, before: _Boot, after: _Boot) -> None:
         self._origins = source["origins"] | source["copy"]["origins"]
         self._runnables = Runnables(source["copy"])
+        self._legacy = source["legacy"]
         self._before = before
         self._after = after
 
@@ -127,9 +128,14 @@ class _Comparison:
                 continue
             now = self._after.entities.get(entity_id)
             if now is None:
-                yield self._of("lost", entity_id, "it no longer exists")
+                yield self._of("lost", entity_id, f"it no longer exists{self._remedy(entity_id)}")
             elif _NOISE.sub("", now["state"]) != _NOISE.sub("", was["state"]):
                 yield self._of("different", entity_id, f"it was {was['state']}; now {now['state']}")
+
+    def _remedy(self, entity_id: str) -> str:
+        if entity_id in self._legacy:
+            return "; `handrail config modernize` converts its legacy template"
+        return ""
 
     def users_of_lost(self) -> Iterator[Difference]:
         """A run by hand passes over triggers and conditions, which may need a lost entity."""

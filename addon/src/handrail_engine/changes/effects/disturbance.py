@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from handrail_engine.changes.impact import entries_of, same, settings_of
+from handrail_engine.checks.legacy import made_by_legacy
 from handrail_engine.journal.steps import ApiWrite
 from handrail_engine.protocol.resources import ResourceName
 from handrail_engine.tree import HELPERS, Entry, Tree
@@ -168,10 +169,10 @@ class Disturbance:
                     self.add(entity_id, [], ANY)
                 elif not view.edits_known or key not in old or _is_edited(old[key], entry):
                     self.edited.add(entity_id)
-        going = set()
+        going = set(view.running.without_entry([domain], new.values()))
         for key in old.keys() - new.keys():
             going.update(view.entities_of(old[key]))
-        going.update(view.running.without_entry([domain], new.values()))
+        staying |= made_by_legacy(view.home, view.new, view.running)
         for entity_id in going & running - staying:
             self._remove(entity_id)
 

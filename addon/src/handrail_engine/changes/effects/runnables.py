@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from handrail_engine.changes.verifying import runs_config
+from handrail_engine.changes.verifying import runs_config, same_config
 from handrail_engine.errors import RejectedError
 from handrail_engine.ha.api import batches
 from handrail_engine.references.sources import blueprint_file
 from handrail_engine.tree import Entry, Folder
+from handrail_engine.tree.entries import ref
 from handrail_engine.util.json import Json
 from handrail_engine.util.syntax import as_list, part_of
 
@@ -138,7 +139,8 @@ class Runnables:
         replaced = []
         for entity_id, runnable in self.all.items():
             entries = self.entries[entity_id]
-            if any(self._blueprint_is_newer(entry, runnable) for entry in entries):
+            is_respelled = any(map(self._is_respelled, entries))
+            if is_respelled or any(self._blueprint_is_newer(entry, runnable) for entry in entries):
                 replaced.append(entity_id)
             elif all(runnable.same_as != _hash(entry) for entry in entries):
                 doubtful.append(entity_id)
@@ -149,6 +151,18 @@ class Runnables:
             else:
                 self.all[entity_id].same_as = _hash(twin)
         return replaced
+
+    @cached_property
+    def _old_entries(self) -> dict[str, Entry]:
+        old = self._view.old
+        return {ref(entry): entry for entry in old.entries(self._kind)} if old else {}
+
+    def _is_respelled(self, entry: Entry) -> bool:
+        """HA sets an entry up again when `platform` becomes `trigger`, which means the same."""
+        was = self._old_entries.get(ref(entry))
+        if was is None or was.slot.value == entry.slot.value:
+            return False
+        return same_config(entry.slot.value, was.slot.value)
 
     def _entry_run_as(self, entity_id: str, config: Json) -> Entry | None:
         """The entry of an entity that is the very config that HA runs."""

@@ -63,7 +63,7 @@ def add_files(survey: Survey, problems: Problems, tree: Tree) -> None:
         if fatal.fatal:
             problems.add(_in_file("error", fatal.file, fatal.line, fatal.message))
     for block in survey.around.legacy_blocks():
-        problem = _of_check(block, f"{block.file}:{block.line}", "config check")
+        problem = _of_check(block, f"{block.file}:{block.line}", "config modernize")
         problem.identity = block.finding.about.partition(",")[0]
         problem.traits = [block.finding.code, *block.entity_ids]
         problems.add(problem, *filter(survey.absence, block.entity_ids))

@@ -1,0 +1,2 @@
+- platform: template
+  sensors: !include_dir_merge_named ../parts
