@@ -47,6 +47,7 @@ _INSTEAD: dict[str, tuple[str, str]] = {
         ("config write", "scenes.yaml -f -", "[]\n"),
         ("dash create", "new-board -f -", BOARD),
         ("device rename", "Sun Star"),
+        ("device replace", "Sun Backup --allow-partial"),
         ("device set-area", "Sun hall"),
         ("device set-label", "Sun critical"),
         ("device show", "Sun"),

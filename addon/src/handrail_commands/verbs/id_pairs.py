@@ -8,6 +8,7 @@ from handrail_commands.framework.command import Arg, FileText
 from handrail_engine.errors import LimitError, UsageError
 
 MAX_PAIRS = 30_000
+_LINES_SHOWN = 200
 MapFile = Annotated[FileText | None, Arg("many, an `OLD: NEW` or `OLD,NEW` a line", (), "FILE")]
 AllowPartial = Annotated[bool, "go ahead although some references cannot be read or moved"]
 _GAP = re.compile(r"""(?:->|=>|[\s,;:|=→"'`“”‘’{}])+""")  # noqa: RUF001
@@ -46,6 +47,7 @@ def _json(text: str) -> list[list[str]] | None:
 def _lines(text: str) -> list[list[str]]:
     """The pairs of a list or table. Words before them are a header, which may swap the order."""
     pairs: list[list[str]] = []
+    bad_lines = []
     order = 1
     for number, line in enumerate(text.splitlines(), 1):
         words = [word for word in _GAP.split(line.partition("#")[0]) if word.strip("-.")]
@@ -57,11 +59,13 @@ def _lines(text: str) -> list[list[str]]:
         elif len(words) == 2 and ids == words[:1] and order == 1:
             pairs.append(words)
         elif ids or (words and pairs):
-            raise UsageError(
+            bad_lines.append(
                 f"Line {number} of the map is not an old id and a new id: {line.strip()[:80]}"
             )
         elif words:
             order = _order(number, words)
+    if bad_lines:
+        raise UsageError("\n".join(bad_lines[:_LINES_SHOWN]))
     return pairs
 
 

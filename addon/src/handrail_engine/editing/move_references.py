@@ -46,7 +46,8 @@ class Move:
         self._by_registry_id = {}
         # The devices that are left behind, each with its entity that is replaced.
         self._old_devices = {}
-        self._scripts = {}
+        # The names besides entity ids that change, such as a script's action.
+        self._other_names: dict[str, str] = {}
         for old, new in moves.items():
             if old in rows:
                 self._by_registry_id[rows[old]["id"]] = old
@@ -54,14 +55,17 @@ class Move:
             if device_id not in (None, rows.get(new, {}).get("device_id")):
                 self._old_devices[device_id] = old
             if not renaming and old.startswith("script.") and new.startswith("script."):
-                self._scripts[_script_action(old, rows)] = _script_action(new, rows)
+                self._other_names[_script_action(old, rows)] = _script_action(new, rows)
         self.moved: list[Json] = []
         self.stuck: list[str] = []
         self.as_text: list[str] = []
         self.computed: list[str] = []
 
-    def plan(self, *, allow_partial: bool) -> None:
-        """Add the steps; refuse if a reference might be left broken."""
+    def plan(self, *, allow_partial: bool, quiet: bool = False) -> None:
+        """Add the steps; refuse if a reference might be left broken.
+
+        With `quiet`, it goes without saying that nothing moves.
+        """
         draft = self._draft
         in_files: list[Reference] = []
         for source in self._sources.items:
@@ -70,9 +74,11 @@ class Move:
             else:
                 self._behind_api(source)
         if in_files:
-            moves = {**self._moves, **self._scripts}
+            moves = {**self._moves, **self._other_names}
             draft.edit_files(rewrite_references.in_files(draft.tree, in_files, moves))
         self._report(self._unread(), allow_partial=allow_partial)
+        if self.moved or not quiet:
+            draft.notes.append(self._summary())
 
     def _in_file(self, source: Source) -> list[Reference]:
         movable = self._movable(source, source.value, source.found)
@@ -135,7 +141,8 @@ class Move:
             )
             return
         name = name_of_source(source)
-        after = rewrite_references.in_data(value, movable, {**self._moves, **self._scripts}, name)
+        moves = {**self._moves, **self._other_names}
+        after = rewrite_references.in_data(value, movable, moves, name)
         self.moved += ({"source": name, "path": dotted(found.path)} for found in movable)
         if is_form:
             after = {**before, "options": after}
@@ -153,15 +160,15 @@ class Move:
             if kind == "entity" and old in self._moves:
                 if self._defines(source, self._moves[old]):
                     self._draft.notes.append(f"{name} is the replacement, so it keeps {old}.")
-                elif not self._renaming and _is_device_step(value, found):
+                elif not self._renaming and self._is_tied(value, found):
                     stuck.append(f"{name}: {dotted(found.path)} is tied to the old device")
                 elif call := self._mismatched_call(value, found):
                     stuck.append(f"{name}: {call} would not work on {self._moves[old]}")
                 else:
                     due.append(found)
-            elif kind == "action" and old in self._scripts:
+            elif kind == "action" and old in self._other_names:
                 due.append(found)
-            elif self._is_tied(value, found):
+            elif kind != "entity" and self._is_tied(value, found):
                 stuck.append(f"{name}: {dotted(found.path)} is tied to the old device")
             elif kind == "computed" and note:
                 self.computed.append(f"{name}: {old}")
@@ -171,8 +178,10 @@ class Move:
         return due
 
     def _is_tied(self, value: object, found: Found) -> bool:
-        """Whether a mention reaches a replaced entity by its registry id or by its device."""
+        """Whether a mention reaches a replaced entity in a way that depends on its device."""
         kind, name = found.mention[:2]
+        if kind == "entity":
+            return _is_device_step(value, found)
         if kind == "entry":
             return name in self._by_registry_id
         if kind != "device" or name not in self._old_devices:
@@ -264,7 +273,6 @@ class Move:
             draft.warn("old_id_kept", f"The old id stays as plain text in {some(self.as_text)}.")
         if computed:
             draft.warn("computed_id", f"Check these ids, which are computed: {some(computed)}.")
-        draft.notes.append(self._summary())
         lists = {"moved": self.moved, "left": left, "computed": computed, "as_text": self.as_text}
         for key, items in lists.items():
             draft.details.setdefault(key, []).extend(items)

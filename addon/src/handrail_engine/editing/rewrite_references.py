@@ -8,7 +8,7 @@ from typing import Any
 
 from handrail_engine.errors import RefusedError
 from handrail_engine.references.data import Found, Path
-from handrail_engine.references.mention import Mention, rewrite
+from handrail_engine.references.mention import BY_REGISTRY_ID, Mention, rewrite
 from handrail_engine.references.source import Reference
 from handrail_engine.tree import Document, Node, Scalar, Tree, decode
 from handrail_engine.tree.document import HAS_ALIAS, bom_of
@@ -125,12 +125,15 @@ def _splices(
     for reference in references:
         mention = reference.mention
         span = reference.span
+        if span and mention.kind in BY_REGISTRY_ID:
+            splices.append((*span, moves[mention.id]))
+            continue
+        if span is None:
+            return None
         domain, _, name = moves[mention.id].partition(".")
         old_domain = reference.found.text[mention.domain_at :][: mention.id.index(".")]
-        start = -1
-        if span:
-            start = doc.text.rfind(old_domain, scalar.start, span[0])
-        if span is None or start < 0:
+        start = doc.text.rfind(old_domain, scalar.start, span[0])
+        if start < 0:
             return None
         splices.append((start, start + len(old_domain), domain))
         if mention.form == "dotted" and name[0].isdigit():

@@ -50,7 +50,8 @@ def _assign_all(
     assign(draft, kind, field, [(row, value) for row in rows], undoable=undoable)
 
 
-def _follows_device(row: Json) -> bool:
+def follows_device(row: Json) -> bool:
+    """Whether HA lets an entity have no area but that of its device."""
     # The Cores that report `next_name_part` are those that have this rule.
     return bool("next_name_part" in row and row["device_id"] and not name_of(row))
 
@@ -70,7 +71,7 @@ def area(draft: Draft, request: SetArea) -> None:
         return
     key = known.find("area", request.area)["area_id"]
     if kind == "entity":
-        odd = [row for row in rows if _follows_device(row)]
+        odd = [row for row in rows if follows_device(row)]
         why = "it has no name of its own, so it follows its device; use `device set-area`"
         rows = _without(draft, request.target, rows, odd, why)
     draft.titles.append(f"Put {subject_of(kind, rows)} in {key}")

@@ -52,13 +52,8 @@ def ls(home: Home, request: ListDevices) -> list[DeviceRow]:
 @ShowDevice.handler
 def show(home: Home, request: ShowDevice) -> DeviceDetails:
     """One device with its entities; an entity's id names its device."""
-    target = request.target
     known, domains = _read(home)
-    if entity := known["entity"].get(target):
-        if not entity["device_id"]:
-            raise NotFoundError(f"{target} belongs to no device")
-        target = entity["device_id"]
-    device = known.find("device", target)
+    device = find_device(known, request.target)
     return {
         **_row(known, domains, device),
         "sw_version": device.get("sw_version"),
@@ -69,6 +64,15 @@ def show(home: Home, request: ShowDevice) -> DeviceDetails:
         "config_entries": entries_of(device),
         "entities": _entities(home, known, device["id"]),
     }
+
+
+def find_device(known: Registries, target: str) -> Json:
+    """The device with this id or name, or that has this entity."""
+    if entity := known["entity"].get(target):
+        if not entity["device_id"]:
+            raise NotFoundError(f"{target} belongs to no device")
+        target = entity["device_id"]
+    return known.find("device", target)
 
 
 def _entities(home: Home, known: Registries, device_id: str) -> list[DeviceEntity]:

@@ -1,7 +1,7 @@
 """Change one registry field, such as the area, of many entities or devices in one step."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from handrail_engine.changes.draft import Draft
 from handrail_engine.changes.resource import Resource, Store
@@ -39,6 +39,8 @@ class FieldKey(TypedDict):
     field: str
     # The registry id of each row, by the title under which the diff shows it.
     rows: dict[str, str]
+    # For new entity ids: whether each id is meant to keep its history, and not each entity.
+    leaves_history: NotRequired[bool]
 
 
 def value_of(row: Json, field: str) -> Any:

@@ -1,9 +1,9 @@
-"""Reading devices: list and show."""
+"""Devices: list, show, and replace one with another."""
 
 from collections.abc import Sequence
 from typing import TypedDict
 
-from .requests import Query
+from .requests import Edit, Query
 
 
 class DeviceHead(TypedDict):
@@ -61,3 +61,17 @@ class ShowDevice(Query[DeviceDetails]):
     agents = True
 
     target: str
+
+
+class ReplaceDevice(Edit):
+    """Put one device in the place of another."""
+
+    op = "device_swap.replace"
+
+    old: str
+    new: str
+    # `OLD=NEW` entity ids, for those that cannot be paired by their names and classes.
+    pairs: Sequence[str] = ()
+    # Whether the new entities keep their own ids, and the references move to those.
+    new_ids: bool = False
+    allow_partial: bool = False

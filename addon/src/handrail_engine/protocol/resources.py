@@ -20,6 +20,7 @@ class ResourceName(enum.StrEnum):
     INTEGRATION_OPTIONS = "options.OPTIONS"
     PERSON = "rename.PERSON"
     ENERGY = "rename.ENERGY"
+    RECORDED_IDS = "recorded_ids.RECORDED"
     IGNORED_FINDING = "doctor.IGNORED"
     POLICY = "gateway.POLICY"
     POLICY_NAMES = "policy_rules.NAMES"

@@ -11,6 +11,7 @@ _ANY_CASE = re.compile(ENTITY_ID.pattern, re.IGNORECASE | re.ASCII)
 # `computed`: an id that is known only at run time. `made`: an entity that an action creates.
 # `entry`: an entity by its registry id, as device triggers name it.
 Kind = Literal["entity", "action", "device", "area", "floor", "label", "entry", "computed", "made"]
+BY_REGISTRY_ID = ("device", "entry")
 
 
 class Mention(NamedTuple):
@@ -49,6 +50,10 @@ def rewrite(text: str, mentions: Iterable[Mention], new_id: str) -> str:
     parts = []
     done = 0
     for mention in sorted(mentions, key=lambda mention: mention.start):
+        if mention.kind in BY_REGISTRY_ID:
+            parts += [text[done : mention.start], new_id]
+            done = mention.end
+            continue
         between = text[mention.domain_at + mention.id.index(".") : mention.start]
         parts += [text[done : mention.domain_at], domain]
         if mention.form == "dotted" and name[0].isdigit():

@@ -39,13 +39,13 @@ class Causes:
     @property
     def renames(self) -> dict[str, str]:
         """Old entity ids with the new ones."""
-        renames: dict[str, str] = {}
-        for write in self.writes:
-            if write.resource == ResourceName.REGISTRY_FIELDS and write.key["field"] == "entity_id":
-                for title, old_id in write.before.items():
-                    if title in write.after:
-                        renames[old_id] = write.after[title]
-        return renames
+        return _renames(self.writes)
+
+    @property
+    def history_moves(self) -> dict[str, str]:
+        """The renames that history is meant to follow."""
+        writes = [write for write in self.writes if _is_rename(write)]
+        return _renames(write for write in writes if not write.key.get("leaves_history"))
 
     @property
     def events(self) -> set[str]:
@@ -60,6 +60,19 @@ class Causes:
         if self.renames:
             events.add("entity_registry_updated")
         return events
+
+
+def _is_rename(write: ApiWrite) -> bool:
+    return write.resource == ResourceName.REGISTRY_FIELDS and write.key["field"] == "entity_id"
+
+
+def _renames(writes: Iterable[ApiWrite]) -> dict[str, str]:
+    renames: dict[str, str] = {}
+    for write in filter(_is_rename, writes):
+        for title, old_id in write.before.items():
+            if title in write.after:
+                renames[old_id] = write.after[title]
+    return renames
 
 
 def disturbing(writes: Iterable[ApiWrite]) -> list[ApiWrite]:

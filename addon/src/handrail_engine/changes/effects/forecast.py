@@ -135,7 +135,7 @@ class Forecast:
         yield from self._newborn_losses()
         yield from follower_losses(ripple)
         yield from block_losses(ripple, self._countdowns)
-        yield from history_losses(view.home, self.causes.renames, self.state.notes)
+        yield from history_losses(view.home, self.causes.history_moves, self.state.notes)
 
     def _countdown_losses(self, stopped: set[str]) -> Iterator[Loss]:
         deaf = stopped.union(self.held)

@@ -79,7 +79,7 @@ class Guard:
             if is_needed:
                 self._end(forecast, hold)
             seconds = time.monotonic() - began
-            note_vacated(self._home, forecast.causes.renames, forecast.losses)
+            note_vacated(self._home, forecast.causes.history_moves, forecast.losses)
             note_pace(self._home, forecast.felt_reloads, reloading)
             self.notices += witness.report(self._home.ha.states().result())
         if forecast.held:
