@@ -96,6 +96,19 @@ def test_a_thermostat_s_history_has_its_set_points(rig, do):
     assert "later than" in do.error("ent hist climate.hvac --since 1h --until 2h").message
 
 
+def test_a_light_s_history_has_the_brightness_that_was_asked_for(rig, do):
+    needs_newest_core(rig, "the action calls")
+
+    def asked():
+        items = do("ent hist light.kitchen_lights --attr brightness")["items"]
+        return [item["attributes"].get("asked") for item in items if item["value"] is None]
+
+    first = rig.state("light.kitchen_lights")["attributes"]["brightness"]
+    for level in (7, first):
+        call(rig, "light.turn_on", entity_id="light.kitchen_lights", brightness=level)
+    until(lambda: asked()[:2] == [f"brightness={first}", "brightness=7"], "they are recorded")
+
+
 def test_entities_by_class_and_floor(rig, do):
     batteries = [
         (float(state["state"]), state["entity_id"])
@@ -169,6 +182,7 @@ def test_a_helper_with_several_forms(rig, do, unchanged):
     line += " state_characteristic=count sampling_size=5"
     assert "no field colour" in do.error(f"{line} colour=red").message
     assert do.error(line.replace("_gap", "_gone")).code == "not_found"
+    assert "takes a" in do.error(line.replace("sensor.temperature_gap", "light.hall")).message
     made = do.confirm(line)
     assert home.options(rig, home.helper(rig, "Mean"))["sampling_size"] == 5
     do.undo(made)

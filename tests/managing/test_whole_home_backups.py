@@ -5,7 +5,9 @@ import tarfile
 
 import pytest
 
+from handrail_commands.framework.options import Options
 from tests.managing.lines import Lines
+from tests.secrecy.conftest import over_mcp
 from tests.support import instance
 
 
@@ -37,7 +39,8 @@ def test_a_change_waits_for_its_backup(rig, do):
 
 def test_a_short_download_leaves_no_file(rig, do, cli, tmp_path):
     backup = do.confirm("backup create")["results"][0]["id"]
-    assert do.error(f"backup download {backup}").code == "refused"  # a host without files, as MCP
+    failed, text = over_mcp(Options(dir=str(rig.dir)))(f"backup download {backup}")
+    assert (failed, "cannot reach the file" in text) == (True, True)
     stored = rig.supervisor.backups[backup]
     stored.data = stored.data[:-2000]
     result = cli("backup", "download", backup, "--json", cwd=tmp_path, check=False)

@@ -23,10 +23,7 @@ TELLING = {
 # A row for each of their changes would bury those of the settings.
 MEASURED = ("current_temperature", "current_humidity")
 _LIGHT_SETTINGS = ("brightness", "color", "rgb", "hs_color", "xy_color", "effect", "white")
-LIGHT_NOTE = (
-    "HA records no brightness or colour. Known are only its present ones, and (without --attr)"
-    " what calls that name it have asked."
-)
+LIGHT_NOTE = "HA records no brightness or colour: only the present ones, and what calls asked for."
 
 
 def readings(rows: list[Json], names: Sequence[str], passive: Sequence[str] = ()) -> list[Reading]:

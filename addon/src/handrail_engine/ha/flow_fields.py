@@ -10,6 +10,7 @@ from handrail_engine.tree.plain import dotted, parse_plain, scalars
 from handrail_engine.util.json import Json, encode
 from handrail_engine.util.masking import MASK, is_secret_key, mask_keys
 from handrail_engine.util.names import pick
+from handrail_engine.util.syntax import as_list
 
 from .flows import current_values
 
@@ -36,6 +37,8 @@ class Field(NamedTuple):
     open_choice: bool
     secret: bool
     fixed: bool
+    # For an entity: the domains that it may have. None named means any.
+    domains: list[str]
 
     @property
     def name(self) -> str:
@@ -115,6 +118,7 @@ def fields_of(schema: Sequence[Json] | None, path: tuple[str, ...] = ()) -> Iter
             secret=kind != "boolean"
             and ("password" in (config.get("type"), config.get("format")) or _is_code(here[-1])),
             fixed=bool(config.get("read_only")),
+            domains=as_list(config.get("domain")),
         )
 
 

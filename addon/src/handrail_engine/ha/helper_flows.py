@@ -5,6 +5,7 @@ from typing import Any
 
 from handrail_engine.errors import RejectedError, UsageError
 from handrail_engine.util.json import Json
+from handrail_engine.util.syntax import as_list
 
 from .api import HA
 from .entities import domain_of, is_entity_id
@@ -109,8 +110,10 @@ class Answers:
         named = next((self.unused[key] for key in _SOURCES if key in self.unused), None) or []
         if isinstance(named, str):
             named = named.strip("[]").split(",")
-        domains = {domain_of(self._find_entity(str(name).strip(" '\""))) for name in named}
-        domains = {"sensor" if domain in _NUMBERS else domain for domain in domains}
+        domains = set()
+        for name in named:
+            domain = domain_of(self._find_entity(str(name).strip(" '\"")))
+            domains.add("sensor" if domain in _NUMBERS else domain)
         return domains.pop() if len(domains) == 1 else ""
 
     def _filled(self, schema: list[Json], values: Json) -> Json:
@@ -161,9 +164,16 @@ class Answers:
 
     def _entities(self, field: Field, named: Any) -> Any:
         """HA takes any id, even one that nothing has."""
-        if isinstance(named, list):
-            return [self._find_entity(str(name)) for name in named]
-        return [self._find_entity(str(named))] if field.many else self._find_entity(str(named))
+        entity_ids = [self._find_entity(str(name)) for name in as_list(named)]
+        for entity_id in entity_ids:
+            if field.domains and domain_of(entity_id) not in field.domains:
+                domains = " or ".join(field.domains)
+                raise UsageError(f"{field.name} takes a {domains}, which {entity_id} is not")
+        if field.many:
+            return entity_ids
+        if len(entity_ids) != 1:
+            raise UsageError(f"{field.name} takes one entity")
+        return entity_ids[0]
 
 
 def _asked_by(schema: list[Json], options: Json) -> Json:
@@ -187,7 +197,8 @@ def finish(flow: Flow, kind: str, options: Json) -> Json:
 
 def hidden_by_user(ha: HA, kind: str, *versions: Json) -> list[str]:
     """The members that the user has hidden, and that saving or deleting a group may unhide."""
-    named = [name for options in versions for name in worked_entities(kind, options)]
-    entity_ids = list(filter(is_entity_id, named))
+    entity_ids: list[str] = []
+    for options in versions:
+        entity_ids += filter(is_entity_id, worked_entities(kind, options))
     rows = ha.call("config/entity_registry/get_entries", entity_ids=entity_ids)
     return [key for key, row in rows.items() if row and row["hidden_by"] == "user"]

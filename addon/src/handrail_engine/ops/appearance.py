@@ -60,7 +60,9 @@ def _aliases(draft: Draft, rows: list[Json], request: UpdateEntities) -> None:
         raise UsageError("An alias is for one entity, or an assistant could not tell them apart")
     _read_aliases(draft, rows)
     removed = {alias.strip().casefold() for alias in request.remove_aliases}
-    present = {alias.casefold() for row in rows for alias in row["aliases"] if alias}
+    present: set[str] = set()
+    for row in rows:
+        present |= _folded(row["aliases"])
     if missing := removed - present:
         known = ", ".join(sorted(present)) or "none"
         raise NotFoundError(f"No alias {min(missing)!r}", f"There are: {known}.")
@@ -73,10 +75,14 @@ def _aliases(draft: Draft, rows: list[Json], request: UpdateEntities) -> None:
             alias for alias in row["aliases"] if not alias or alias.casefold() not in removed
         ]
         for alias in added:
-            if alias.casefold() not in (other.casefold() for other in aliases if other):
+            if alias.casefold() not in _folded(aliases):
                 aliases.append(alias)
         values.append((row, aliases))
     assign(draft, "entity", "aliases", values)
+
+
+def _folded(aliases: list[str | None]) -> set[str]:
+    return {alias.casefold() for alias in aliases if alias}
 
 
 def _read_aliases(draft: Draft, rows: list[Json]) -> None:

@@ -165,17 +165,18 @@ def _new(scope: str, name: str) -> _Planned:
 @ListCategories.handler
 def ls(home: Home, request: ListCategories) -> list[CategoryRow]:
     """Each with its members."""
-    rows: list[CategoryRow] = [
-        {
+    rows: list[CategoryRow] = []
+    for value in _stored(home.ha).values():
+        row: CategoryRow = {
             "id": _id(value),
             "scope": value["scope"],
             "name": value["name"],
             "icon": value["icon"],
             "members": value["members"],
         }
-        for value in _stored(home.ha).values()
-    ]
-    return [row for row in rows if matches(request.pattern, row["id"], *row["members"])]
+        if matches(request.pattern, row["id"], *row["members"]):
+            rows.append(row)
+    return rows
 
 
 @CreateCategory.handler

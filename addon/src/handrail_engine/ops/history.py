@@ -142,9 +142,13 @@ def values(home: Home, request: GetEntityHistory) -> Items[EntityHistory]:
 def _history(ha: HA, entity_id: str, request: GetEntityHistory) -> EntityHistory:
     until = epoch(request.until) if request.until else math.inf
     domain = domain_of(entity_id)
+    telling = attribute_history.TELLING.get(domain, ())
+    if domain == "light" and request.attr in telling:
+        # It is not recorded, so by itself it would seem never to have had a value.
+        request = GetEntityHistory(**request.params | {"attr": "", "beside": [request.attr]})
     names = request.beside
     if not (names or request.attr or request.resample):
-        names = attribute_history.TELLING.get(domain, ())
+        names = telling
     past = _past(ha, entity_id, request.since, until, request.attr, attributes=bool(names))
     for name in request.beside:
         _require_attribute(past.state, past.rows, name)
@@ -160,9 +164,8 @@ def _history(ha: HA, entity_id: str, request: GetEntityHistory) -> EntityHistory
             readings.sort(key=lambda reading: reading["time"])
         result = _summary(past._replace(older=[]), request, end, readings, 0)
         result["ranges"] = attribute_history.ranges(past.rows, passive)
-    wanted = {*names, request.attr}
-    if domain == "light" and wanted.intersection(attribute_history.TELLING["light"]):
-        result["notes"].append(attribute_history.LIGHT_NOTE)
+        if domain == "light":
+            result["notes"].append(attribute_history.LIGHT_NOTE)
     return result
 
 

@@ -42,24 +42,8 @@ def top(home: Home, request: GetDatabaseUsage) -> DatabaseUsage:
     entities = sorted(usage["entities"], key=_weight, reverse=True)
     whole = sum(map(_weight, entities)) or 1
     largest = [entity for entity in entities if entity["entity_id"]][: request.count]
-    entity_ids = [entity["entity_id"] for entity in largest]
-    states = home.ha.states(ids=entity_ids).result()
-    left_out = _left_out(home.ha, entity_ids)
     with_statistics = {row["statistic_id"] for row in usage["statistics"]}
-    with_statistics |= {
-        key for key, state in states.items() if "state_class" in state["attributes"]
-    }
-    items: list[UsageRow] = [
-        {
-            "id": entity["entity_id"],
-            "states": entity["states"],
-            "bytes": _sum_of([entity], "states_bytes", "attributes_bytes"),
-            "percent": round(100 * _weight(entity) / whole, 1),
-            "has_statistics": entity["entity_id"] in with_statistics,
-            "recorded": entity["entity_id"] in states and entity["entity_id"] not in left_out,
-        }
-        for entity in largest
-    ]
+    items = _rows(home.ha, largest, whole, with_statistics)
     sizes = ("statistics_bytes", "statistics_short_term_bytes")
     return {
         "total_bytes": usage["total_bytes"],
@@ -71,8 +55,30 @@ def top(home: Home, request: GetDatabaseUsage) -> DatabaseUsage:
     }
 
 
+def _rows(ha: HA, entities: list[Json], whole: int, with_statistics: set[str]) -> list[UsageRow]:
+    entity_ids = [entity["entity_id"] for entity in entities]
+    states = ha.states(ids=entity_ids).result()
+    left_out = _left_out(ha, entity_ids)
+    rows: list[UsageRow] = []
+    for entity_id, entity in zip(entity_ids, entities, strict=True):
+        attributes = states.get(entity_id, {}).get("attributes", {})
+        rows.append(
+            {
+                "id": entity_id,
+                "states": entity["states"],
+                "bytes": _sum_of([entity], "states_bytes", "attributes_bytes"),
+                "percent": round(100 * _weight(entity) / whole, 1),
+                "has_statistics": entity_id in with_statistics or "state_class" in attributes,
+                "recorded": entity_id in states and entity_id not in left_out,
+            }
+        )
+    return rows
+
+
 def _sum_of(rows: list[Json], *keys: str) -> int | None:
-    sizes = [row[key] for row in rows for key in keys]
+    sizes = []
+    for row in rows:
+        sizes += [row[key] for key in keys]
     return None if None in sizes else sum(sizes)
 
 
