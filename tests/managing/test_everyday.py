@@ -3,7 +3,7 @@
 import base64
 import shlex
 import urllib.request
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 
@@ -86,10 +86,10 @@ def test_a_thermostat_s_history_has_its_set_points(rig, do):
 
     first = rig.state("climate.heatpump")["attributes"]["temperature"]
     call(rig, "climate.set_temperature", entity_id="climate.heatpump", temperature=23)
-    between = datetime.now(UTC).isoformat()
     call(rig, "climate.set_temperature", entity_id="climate.heatpump", temperature=first)
     until(lambda: set_points()[:3] == [first, 23, first], "the recorder has them")
-    assert set_points(f"--until {between}")[0] == 23
+    set_back = do("ent hist climate.heatpump")["items"][0]["time"]
+    assert set_points(f"--until {set_back}")[0] == 23
     both = do("ent hist climate.heatpump,climate.hvac --attr temperature,hvac_action")["items"]
     assert [each["id"] for each in both] == ["climate.heatpump", "climate.hvac"]
     assert both[0]["items"][0]["attributes"] == {"temperature": first, "hvac_action": "heating"}
@@ -110,14 +110,15 @@ def test_a_light_s_history_has_the_brightness_that_was_asked_for(rig, do):
 
 
 def test_entities_by_class_and_floor(rig, do):
-    batteries = [
-        (float(state["state"]), state["entity_id"])
-        for state in rig.ws("get_states")
-        if state["attributes"].get("device_class") == "battery" and state["state"].isdigit()
-    ]
-    listed = do("ent ls --domain sensor --device-class battery --sort value")["items"]
-    assert [item["id"] for item in listed] == [name for _, name in sorted(batteries)]
-    assert "battery" in do.error("ent ls --device-class batery").hint
+    levels = {"sensor.a": "100", "sensor.b": "9", "sensor.c": "unavailable", "sensor.d": "20"}
+    for entity_id, level in levels.items():
+        body = {"state": level, "attributes": {"device_class": "ph"}}
+        rig.rest("POST", f"/api/states/{entity_id}", body)
+    listed = do("ent ls --device-class ph --sort value")["items"]
+    for entity_id in levels:
+        rig.rest("DELETE", f"/api/states/{entity_id}")
+    assert [item["state"] for item in listed] == ["9", "20", "100", "unavailable"]
+    assert "temperature" in do.error("ent ls --device-class temprature").hint
     on_floor = do("ent ls --domain light --floor Ground")["items"]
     assert [item["id"] for item in on_floor] == ["light.bed_light", "light.hall"]
     assert do("ent ls --floor Upstairs")["items"] == []

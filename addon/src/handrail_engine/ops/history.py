@@ -145,7 +145,8 @@ def _history(ha: HA, entity_id: str, request: GetEntityHistory) -> EntityHistory
     telling = attribute_history.TELLING.get(domain, ())
     if domain == "light" and request.attr in telling:
         # It is not recorded, so by itself it would seem never to have had a value.
-        request = GetEntityHistory(**request.params | {"attr": "", "beside": [request.attr]})
+        fields: Json = request.params | {"attr": "", "beside": [request.attr]}
+        request = GetEntityHistory(**fields)
     names = request.beside
     if not (names or request.attr or request.resample):
         names = telling
