@@ -66,6 +66,7 @@ def cli(request, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     ours = ("HANDRAIL_", "HA_", "COMPANION_", "GATEWAY_", "XDG_")
     base = {key: value for key, value in os.environ.items() if not key.startswith(ours)}
+    base.pop("CI", None)
     base |= {"HOME": str(home), "HANDRAIL_MANUAL_MODE": "off"}
     base["HANDRAIL_TWIN_PYTHON"] = os.environ["HANDRAIL_TWIN_PYTHON"]
 

@@ -1,11 +1,14 @@
 """A command's context in the client: it chooses where the engine runs."""
 
-from collections.abc import Callable
+import contextlib
+import os
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from handrail.transport.connection import Connection
+from handrail_commands.dispatch.runner import as_error
 from handrail_commands.framework.command_table import SHARED_FAMILIES, CommandTable
 from handrail_commands.framework.context import Context, Reply, new_change_id
 from handrail_commands.framework.host import Host
@@ -16,6 +19,7 @@ from handrail_engine.errors import HandrailError, NoAddonError, RefusedError, Us
 from handrail_engine.ha.api import HA
 from handrail_engine.protocol.reports import OpenRequest, Outcome, Preview
 from handrail_engine.protocol.requests import Query, Where
+from handrail_engine.util import zones
 from handrail_engine.util.json import Json
 
 if TYPE_CHECKING:
@@ -63,7 +67,27 @@ class ClientContext(Context):
     @classmethod
     def of(cls, invocation: Invocation, host: Host, connect: Callable[[], Connection]) -> Self:
         """The context for a command line."""
-        return cls(invocation.options, host, connect, invocation.seconds)
+        context = cls(invocation.options, host, connect, invocation.seconds)
+        zones.SOURCE.set(context)
+        return context
+
+    def zone_name(self, *, ask: bool) -> str:
+        """The home's time zone."""
+        if self.options.config_dir or not (ask or "connection" in vars(self)):
+            return ""
+        return self.connection.zone_name(ask=ask)
+
+    @contextlib.contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Around a command and the showing of its answer: say if a version is to blame."""
+        try:
+            yield
+        except (HandrailError, LookupError, TypeError) as raised:
+            if "connection" not in vars(self) or os.environ.get("HANDRAIL_DEBUG"):
+                raise
+            error = as_error(raised)
+            self.connection.explain(error)
+            raise error from None
 
     @cached_property
     def connection(self) -> Connection:

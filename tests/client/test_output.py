@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rich.cells import cell_len
 
 from handrail_commands.output.narrow import capped, tokens
 from tests.conftest import HANDRAIL
@@ -91,6 +92,28 @@ def test_the_cap_holds_and_counts(lines, limit):
     else:
         assert shown[:-1] == lines[: len(shown) - 1]
         assert shown[-1].startswith(f"... {len(lines) - len(shown) + 1} more")
+
+
+@pytest.mark.parametrize("columns", [40, 60, 80])
+@pytest.mark.parametrize("top", [5, 301])
+def test_a_table_fits_the_terminal_and_takes_no_markup(folder, columns, top):
+    name = "[red]Evening[/red] :smile: 居間の明かり " * 4
+    path = folder / "scenes.yaml"
+    path.write_text(f'- {{id: first_of_all, name: "{name}", entities: {{}}}}\n{path.read_text()}')
+    line = ("--config-dir", folder, "scene", "ls", "--top", top)
+    lines = at_terminal(*line, NO_COLOR="1", COLUMNS=str(columns)).splitlines()
+    assert max(map(cell_len, lines)) <= columns
+    assert lines[1].startswith("first_of_all ") or lines[1] == "first_of_all"
+    assert "[red]" in "".join(lines)
+
+
+def test_in_ci_nothing_is_cut_and_no_manual_is_added(offline):
+    result = offline("scene", "ls", env={"CI": "true", "HANDRAIL_MANUAL_MODE": None})
+    assert (len(result.out.splitlines()), result.err) == (302, "")
+
+
+def test_rich_is_loaded_only_at_a_terminal(offline):
+    assert "rich" not in offline("scene", "ls", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
 
 
 def test_a_person_gets_everything_and_no_manual_and_no_control_codes(folder):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from handrail_engine.util.times import epoch
 from tests.diagnosis import sequences
 from tests.support import needs_newest_core, until
 
@@ -134,7 +135,7 @@ CAUSES = [
     ("attribute_type", True, None, "the number 2"),
     ("no_position", False, "no_position", "gave no coordinates"),
     ("was_off", False, "while_off", "the automation was off then"),
-    ("time_passed", False, "time_passed", "2020-01-01T01:30:00Z, which had passed"),
+    ("time_passed", False, "time_passed", "2020-01-01 07:00:00, which had passed"),
     ("returns", True, "no_real_change", "came back from unavailable; it was -200 before"),
     ("touches_limit", False, "at_limit", "was exactly 9"),
     ("battery", True, "no_real_change", "battery from 60 to 59"),
@@ -205,7 +206,7 @@ SOUND = [
     ("pulse", "Could not check: whether event go came"),
     ("template_clock", "Could not check: the template's past: it reads the clock"),
     ("unrecorded", "the past of sensor.unrecorded, of which HA has no record"),
-    ("pattern", "T21:37:00Z"),
+    ("pattern", " 03:07:00"),
     ("dusk", "its next time has not come yet"),
     ("at_start", "HA last started at"),
     ("pressed_twice", "the same state is no change"),
@@ -287,7 +288,7 @@ def test_one_moment(cli, rig):
         for run in rig.ws("trace/list", domain="automation", item_id="returns")
     )
     found = why(cli, "returns", "--at", first)
-    assert (found["run"]["time"], found["broken"]) == (first, False)
+    assert (epoch(found["run"]["time"]), found["broken"]) == (epoch(first), False)
     opened = rig.state("input_boolean.door")["last_changed"]
     (note,) = why(cli, "untraced_run", "--at", opened)["notes"]
     assert "started by state of input_boolean.door; it changed input_boolean.chime" in note
@@ -296,7 +297,7 @@ def test_one_moment(cli, rig):
     long_ago = cli("auto", "why", "crosses", "--at", "30d").out
     assert "what happened cannot be told" in long_ago
     assert "against the history" not in long_ago
-    assert why(cli, "crosses", "--at", "06:00")["at"].endswith("T00:30:00.000+00:00")
+    assert why(cli, "crosses", "--at", "06:00")["at"].endswith("T06:00:00.000+05:30")
     assert "not a time of day" in cli("auto", "why", "crosses", "--at", "25:00", check=False).err
 
 

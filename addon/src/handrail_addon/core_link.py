@@ -1,6 +1,7 @@
 """A connection to Core on the event loop, which the engine uses from worker threads."""
 
 import asyncio
+import contextlib
 import itertools
 import json
 import queue
@@ -14,10 +15,12 @@ import aiohttp
 from handrail_engine.errors import AuthError, HandrailError, TimedOutError, UnreachableError
 from handrail_engine.protocol.wire import MAX_REPLY_BYTES
 from handrail_engine.util.json import Json, encode
+from handrail_engine.util.zones import ONLY_HOME
 
 # A config check of a large home takes minutes on a small board.
 REPLY_SECONDS = 600
 CONNECT_SECONDS = 10
+_CONFIG_CHANGES = {"type": "subscribe_events", "event_type": "core_config_updated"}
 
 Deliver = Callable[[Json | HandrailError], None]
 Messages = queue.SimpleQueue[Json | HandrailError]
@@ -50,6 +53,7 @@ class CoreLink:
         self._reader: asyncio.Task[None] | None = None
         self._listeners: dict[int, Deliver] = {}
         self._refusal: AuthError | None = None
+        self._asking_zone: asyncio.Task[None] | None = None
         # How often it has connected: after a restart, Core may be in another mode.
         self.connections = 0
 
@@ -193,7 +197,18 @@ class CoreLink:
         self._listeners = {}
         self.connections += 1
         self._reader = asyncio.create_task(self._read(socket, self._listeners))
+        # First on the connection, so the zone is known before any other reply.
+        await self._send(socket, {"type": "get_config"}, _note_zone)
+        await self._send(socket, _CONFIG_CHANGES, self._on_config_change)
         return socket
+
+    def _on_config_change(self, message: Json | HandrailError) -> None:
+        if isinstance(message, dict) and message.get("type") == "event":
+            self._asking_zone = asyncio.create_task(self._ask_zone())
+
+    async def _ask_zone(self) -> None:
+        with contextlib.suppress(HandrailError):
+            _note_zone({"result": await self.ask("get_config")})
 
     @staticmethod
     async def _read(socket: Socket, listeners: dict[int, Deliver]) -> None:
@@ -242,6 +257,11 @@ class _Channel:
 
     # An operation that fails leaves the replies it had not read yet.
     __del__ = close
+
+
+def _note_zone(message: Json | HandrailError) -> None:
+    if isinstance(message, dict) and isinstance(config := message.get("result"), dict):
+        ONLY_HOME.name = config.get("time_zone", "")
 
 
 def _gone(reason: object) -> UnreachableError:

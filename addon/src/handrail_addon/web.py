@@ -16,9 +16,13 @@ from handrail_engine.protocol.wire import (
     MAX_REQUEST_NESTING,
     PROTOCOL,
     PROTOCOL_HEADER,
+    UPDATE_ADDON,
+    UPDATE_CLIENT,
     VERSION_HEADER,
+    ZONE_HEADER,
 )
 from handrail_engine.util.json import Json, encode
+from handrail_engine.util.zones import ONLY_HOME
 
 _LOGGER = logging.getLogger(__name__)
 _COMPRESS_FROM = 1024
@@ -88,7 +92,11 @@ def reply(request: web.Request, value: Any, status: int = 200) -> web.Response:
         body=body,
         status=status,
         content_type="application/json",
-        headers={VERSION_HEADER: __version__, "Cache-Control": "no-store"},
+        headers={
+            VERSION_HEADER: __version__,
+            ZONE_HEADER: ONLY_HOME.name,
+            "Cache-Control": "no-store",
+        },
     )
     # Core compresses what it relays.
     if len(body) > _COMPRESS_FROM and "X-Ingress-Path" not in request.headers:
@@ -125,9 +133,11 @@ async def errors(request: web.Request, handler: Handler) -> web.StreamResponse:
 
 
 def _require_protocol(request: web.Request) -> None:
-    if request.headers.get(PROTOCOL_HEADER, str(PROTOCOL)) != str(PROTOCOL):
+    theirs = request.headers.get(PROTOCOL_HEADER, str(PROTOCOL))
+    if theirs != str(PROTOCOL):
+        is_newer = theirs.isdecimal() and int(theirs[:9]) > PROTOCOL
         raise UsageError(
             f"This client cannot work with add-on {__version__}",
-            "Update the client and the add-on to the same version.",
+            UPDATE_ADDON if is_newer else UPDATE_CLIENT,
             code="version_mismatch",
         )

@@ -77,8 +77,7 @@ def _run(session: Session, invocation: Invocation, host: Host, *, failed: bool) 
     if not (failed and options.writes(invocation.effect)):
         try:
             with session.running(invocation, host) as result:
-                screen = host.screen._replace(colour=False)
-                out = "".join(render.render(result, options, screen))
+                out = "".join(render.render(result, options, host.screen._replace(painter=None)))
             out += "" if out.endswith("\n") or not out else "\n"
             return Answer(out, render.remarks(result, options), render.exit_code(result, options))
         except Exception as raised:  # noqa: BLE001  # one line's failure is its own answer

@@ -10,7 +10,7 @@ from typing import Any
 from handrail_commands.dispatch.runner import as_error
 from handrail_commands.framework.host import Host
 from handrail_commands.framework.invocation import Invocation
-from handrail_commands.framework.results import ChangeResult, Report
+from handrail_commands.framework.results import ChangeResult, Look, Report
 from handrail_commands.output import render
 from handrail_engine.errors import ConflictError, HandrailError, RefusedError
 from handrail_engine.protocol.reports import ReportStatus, as_outcome
@@ -121,7 +121,7 @@ def _report(rows: list[Json], plan: str, *, applied: bool) -> Report:
         status = "partly_done" if ReportStatus.DONE in statuses else _FAILED
         exit_code = exit_code or 1
     data = {"status": status, "plan": plan, "items": rows, "total": len(rows)}
-    return Report(data, _lines, exit_code=exit_code, written=True, is_whole=True)
+    return Report(data, _lines, exit_code=exit_code, written=True, is_whole=True, look=Look.CHANGES)
 
 
 def _lines(data: Json) -> Iterator[str]:
@@ -136,7 +136,7 @@ def _lines(data: Json) -> Iterator[str]:
         elif "diff" in row:
             is_told = row["status"] != ReportStatus.PREVIEW
             shown: Any = row | {"diff": ""} if is_told and not row["restart_needed"] else row
-            yield from render.described(ChangeResult(shown), colour=False)
+            yield from render.described(ChangeResult(shown))
         yield ""
     yield from _summary(data)
 

@@ -16,6 +16,7 @@ from handrail_commands.framework.invocation import Invocation
 from handrail_commands.framework.options import Options
 from handrail_commands.framework.results import Listing, Report, Result, Stream
 from handrail_commands.output import render
+from handrail_commands.output.moments import with_home_offset
 from handrail_engine.errors import HandrailError, RefusedError, UsageError
 from handrail_engine.util.json import Json
 
@@ -121,9 +122,9 @@ def _merged(answers: dict[str, Result], skipped: list[Json], host: Host) -> Resu
 
 def run_on(invocation: Invocation, host: Host, folder: Path) -> Result:
     """Run a line on the home of one instance folder."""
-    return run(
-        invocation, ClientContext.of(invocation, host, lambda: Connection(load_instance(folder)))
-    )
+    context = ClientContext.of(invocation, host, lambda: Connection(load_instance(folder)))
+    with context.explaining():
+        return run(invocation, context)
 
 
 def gather(
@@ -138,7 +139,7 @@ def gather(
             result = run_on(invocation, host, folder)
             if isinstance(result, Stream):
                 result = _collected(result)
-            results[folder.name] = result
+            results[folder.name] = _in_its_own_time(result)
         except Exception as error:  # noqa: BLE001  # one home's failure is its own line
             results[folder.name] = as_error(error)
 
@@ -151,6 +152,15 @@ def gather(
     return dict(results)
 
 
+def _in_its_own_time(result: Result) -> Result:
+    """Each home has its zone, which is known only here."""
+    if isinstance(result, Listing):
+        return result._replace(items=with_home_offset(result.items))
+    if isinstance(result, Report):
+        return result._replace(data=with_home_offset(result.data))
+    return result
+
+
 def _collected(stream: Stream) -> Report:
     data: Json = {"items": list(stream.items)}
     return Report(data, lambda masked: map(stream.line, masked["items"]), narrow=stream.narrow)
@@ -158,5 +168,5 @@ def _collected(stream: Stream) -> Report:
 
 def _sections(answers: dict[str, Result], screen: Screen) -> Iterator[str]:
     for home, result in answers.items():
-        text = "".join(render.render(result, Options(full=True), screen._replace(colour=False)))
+        text = "".join(render.render(result, Options(full=True), Screen(terminal=screen.terminal)))
         yield from (f"{home}: {line}" for line in text.splitlines())

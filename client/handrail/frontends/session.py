@@ -43,14 +43,14 @@ class Session:
                 used.append(self._take(for_model=host.for_model))
             return used[0]
 
+        context = ClientContext.of(invocation, host, connect)
         try:
-            if host.for_model:
-                with Masking(options, host, connect, line) as masking:
-                    yield masking.result(
-                        run(invocation, ClientContext.of(invocation, host, connect))
-                    )
-            else:
-                yield run(invocation, ClientContext.of(invocation, host, connect))
+            with context.explaining():
+                if host.for_model:
+                    with Masking(options, host, connect, line) as masking:
+                        yield masking.result(run(invocation, context))
+                else:
+                    yield run(invocation, context)
         finally:
             self._idle += used
 

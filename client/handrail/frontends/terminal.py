@@ -3,6 +3,8 @@
 import io
 import os
 import sys
+import threading
+from importlib import import_module
 from pathlib import Path
 
 from handrail.context import TABLE, ClientContext
@@ -17,8 +19,11 @@ from handrail_commands.framework.results import Result, Stream
 from handrail_commands.output import render
 from handrail_commands.output.narrow import tokens
 from handrail_engine.errors import HandrailError, RefusedError, UsageError
+from handrail_engine.util import zones
 
 INTERRUPTED = 130
+# By then the request has been sent.
+_RICH_AFTER_SECONDS = 0.03
 
 
 class Shell(Host):
@@ -31,11 +36,33 @@ class Shell(Host):
         self._piped = sys.stdin is not None
         self.interactive = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
         terminal = sys.stdout.isatty()
-        self.screen = Screen(
-            terminal=terminal,
-            captured=not terminal and not sys.stderr.isatty(),
-            colour=terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb",
-        )
+        # In CI a person reads the log, though a program has both streams.
+        is_ci = os.environ.get("CI", "").strip().lower() not in ("", "0", "false")
+        self.screen = Screen(terminal, captured=not (terminal or sys.stderr.isatty() or is_ci))
+        self._loading: threading.Timer | None = None
+        self.status_line = None
+        if sys.stderr.isatty():
+            from .progress import Progress
+
+            self.status_line = Progress()
+
+    def load_rich_meanwhile(self) -> None:
+        """The import takes as long as a round trip, so at a terminal it runs during one."""
+        if self.screen.terminal:
+            self._loading = threading.Timer(_RICH_AFTER_SECONDS, import_module, ["rich.table"])
+            self._loading.daemon = True
+            self._loading.start()
+
+    def prepare_painter(self) -> None:
+        """At a terminal, have what follows drawn."""
+        if self._loading:
+            self._loading.cancel()
+            self._loading.join()
+        if self.screen.terminal and not self.screen.painter:
+            from .pretty.painter import RichPainter
+
+            colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+            self.screen = self.screen._replace(painter=RichPainter(colour=colour))
 
     def teach(self, invocation: Invocation) -> None:
         """Put the pages that are due on stderr, unless a person is reading."""
@@ -57,6 +84,7 @@ class Shell(Host):
             return super().ask(prompt)
         import getpass
 
+        self.progress("")
         if secret:
             return getpass.getpass(f"{prompt}: ")
         sys.stderr.write(f"{prompt}: ")
@@ -78,6 +106,8 @@ class Shell(Host):
         import shlex
         import subprocess
 
+        self.progress("")
+        self.prepare_painter()
         usual = "notepad" if os.name == "nt" else "vi"
         editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or usual
         try:
@@ -97,20 +127,22 @@ class Shell(Host):
 
     def progress(self, text: str) -> None:
         """Show a status line at a terminal."""
-        if sys.stderr.isatty():
-            from handrail_commands.output.text import one_line
+        if self.status_line:
+            self.status_line.show(text)
 
-            sys.stderr.write(f"\r\x1b[K{one_line(text)[:78]}")
-            sys.stderr.flush()
+    def stdin(self) -> str:
+        """The text on standard input, which a person may be typing."""
+        if self.interactive:
+            self.progress("")
+        return super().stdin()
 
 
 class _SharedShell(Shell):
     """For one line on many homes, which all get the same input."""
 
-    def __init__(self) -> None:
-        import threading
-
+    def __init__(self, shell: Shell) -> None:
         super().__init__()
+        self.status_line = shell.status_line
         self._lock = threading.RLock()
         self._inputs: dict[str | None, str] = {}
 
@@ -132,6 +164,7 @@ def run_line(argv: list[str], early: Connection | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    host = Shell()
     try:
         parsed = parse(TABLE, argv)
         if isinstance(parsed, Help):
@@ -139,8 +172,7 @@ def run_line(argv: list[str], early: Connection | None = None) -> int:
 
             sys.stdout.write(help_text(TABLE, parsed.words))
             return 0
-        host = Shell()
-        return _print(_run(parsed, host, early), parsed, host)
+        return _run(parsed, host, early)
     except BrokenPipeError:
         return 0
     except KeyboardInterrupt:
@@ -149,17 +181,24 @@ def run_line(argv: list[str], early: Connection | None = None) -> int:
             "If a change was under way, `handrail change ls` says how it ended.",
             code="interrupted",
         )
-        _say(render.error_text(stopped, as_json="--json" in argv))
+        _print_error(stopped, host, as_json="--json" in argv)
         return INTERRUPTED
     except Exception as raised:
         if os.environ.get("HANDRAIL_DEBUG"):
             raise
         error = as_error(raised)
-        _say(render.error_text(error, as_json="--json" in argv))
+        _print_error(error, host, as_json="--json" in argv)
         return error.exit_code
 
 
-def _run(invocation: Invocation, host: Shell, early: Connection | None) -> Result:
+def _print_error(error: HandrailError, host: Shell, *, as_json: bool) -> None:
+    host.progress("")
+    host.prepare_painter()
+    painter = host.screen.painter if sys.stderr.isatty() else None
+    _say(render.error_text(error, as_json=as_json, painter=painter))
+
+
+def _run(invocation: Invocation, host: Shell, early: Connection | None) -> int:
     options = invocation.options
 
     def connect() -> Connection:
@@ -168,21 +207,29 @@ def _run(invocation: Invocation, host: Shell, early: Connection | None) -> Resul
 
     if invocation.effect is not Effect.LOCAL:
         host.teach(invocation)
+        host.progress("Working...")
+    host.load_rich_meanwhile()
     if options.all:
         from .all_changes import change_everywhere
         from .all_homes import homes_for, read_everywhere
 
         everywhere = read_everywhere if invocation.effect is Effect.READ else change_everywhere
-        return everywhere(invocation, _SharedShell(), homes_for(invocation))
+        result = everywhere(invocation, _SharedShell(host), homes_for(invocation))
+        zones.SOURCE.set(zones.ToldZone())  # each home's times have their offset by now
+        return _print(result, invocation, host)
     if invocation.effect is not Effect.READ:
         from .stored_previews import StoredPreviews
 
         host.previews = StoredPreviews(options)
-    return run(invocation, ClientContext.of(invocation, host, connect))
+    context = ClientContext.of(invocation, host, connect)
+    with context.explaining():
+        return _print(run(invocation, context), invocation, host)
 
 
 def _print(result: Result, invocation: Invocation, host: Shell) -> int:
     options = invocation.options
+    host.progress("")
+    host.prepare_painter()
     size = 0
     for chunk in render.render(result, options, host.screen):
         sys.stdout.write(chunk)
@@ -190,7 +237,8 @@ def _print(result: Result, invocation: Invocation, host: Shell) -> int:
         if isinstance(result, Stream):
             sys.stdout.flush()
     sys.stdout.flush()
-    for line in render.remarks(result, options):
+    painter = host.screen.painter if sys.stderr.isatty() else None
+    for line in render.sentences(render.remarks(result, options), painter):
         _say(line)
     if options.tokens:
         _say(f"about {tokens(' ' * size)} tokens")

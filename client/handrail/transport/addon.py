@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol
 
+from handrail_engine import __version__
 from handrail_engine.errors import (
     HandrailError,
     NoAddonError,
@@ -19,7 +20,10 @@ from handrail_engine.protocol.wire import (
     PROTOCOL,
     PROTOCOL_HEADER,
     UNREACHED_HEADER,
+    UPDATE_ADDON,
+    UPDATE_CLIENT,
     VERSION_HEADER,
+    ZONE_HEADER,
 )
 from handrail_engine.util.json import Json, encode
 
@@ -35,6 +39,7 @@ if TYPE_CHECKING:
 # How long to wait for a stopped add-on to come back and say how a change ended.
 STOPPED_SECONDS = 15
 _POLL_SECONDS = 0.5
+_MISUNDERSTANDINGS = ("unknown_operation", "version_mismatch", "internal")
 
 
 class _NotFromAddonError(UnreachableError):
@@ -83,6 +88,18 @@ class AddonClient:
         self._verdict: HandrailError | None = None
         # Whether the add-on's last answer took Core to be down.
         self._core_unreached = False
+        # As its last answer gave them.
+        self.zone = ""
+        self._version = ""
+
+    def explain(self, error: HandrailError) -> None:
+        """Name the older of the two, in an error that a difference in version can cause."""
+        is_misfit = error.code in _MISUNDERSTANDINGS or " has no field " in error.message
+        if not is_misfit or self._version in ("", __version__):
+            return
+        is_addon_older = _numbers(self._version) < _numbers(__version__)
+        versions = f"The add-on is version {self._version}, and this command {__version__}."
+        error.hint = f"{versions} {UPDATE_ADDON if is_addon_older else UPDATE_CLIENT}"
 
     def call(self, path: str, body: Json | None = None) -> Any:
         """Make a request that is safe to repeat, mending the ingress route if need be."""
@@ -189,6 +206,8 @@ class AddonClient:
             if 300 <= response.status < 400:
                 raise redirected(http.dialer.url, response.headers.get("Location"))
             raise self._foreign(response.status, http.dialer.url)
+        self._version = response.headers[VERSION_HEADER]
+        self.zone = response.headers.get(ZONE_HEADER) or self.zone
         self._core_unreached = UNREACHED_HEADER in response.headers
         try:
             value = json.loads(content)
@@ -214,3 +233,7 @@ class AddonClient:
         return _NotFromAddonError(
             f"{url} answered {status}, and not from the add-on", hint, code=code, status=status
         )
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isdecimal()]

@@ -4,7 +4,7 @@ from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from handrail_engine.errors import NoAddonError
+from handrail_engine.errors import HandrailError, NoAddonError
 
 from .dial import Deadline, Dialer
 from .instance import Instance
@@ -61,7 +61,9 @@ class Connection:
         """The link to Core."""
         from .core import CoreLink
 
-        return CoreLink(self.dialer, self.deadline, self.instance.token, lambda: self.http)
+        link = CoreLink(self.dialer, self.deadline, self.instance.token, lambda: self.http)
+        link.learns_zone = not self.instance.gateway
+        return link
 
     @cached_property
     def ha(self) -> "HA":
@@ -84,6 +86,23 @@ class Connection:
         from .addon import AddonClient
 
         return AddonClient(self)
+
+    def zone_name(self, *, ask: bool) -> str:
+        """The home's time zone, which comes with the first reply of the add-on or of Core."""
+        for part in ("companion", "core"):
+            if part in vars(self) and (name := getattr(self, part).zone):
+                return str(name)
+        if not ask:
+            return ""
+        if not self.instance.companion_url:
+            return str(self.ha.call("get_config")["time_zone"])
+        self.companion.call("/api/status")
+        return self.companion.zone
+
+    def explain(self, error: HandrailError) -> None:
+        """If an error may come of the add-on's other version, say which one to update."""
+        if "companion" in vars(self):
+            self.companion.explain(error)
 
     def cannot_dial(self) -> NoAddonError | None:
         """If Core is running, the error for an add-on that takes it to be down."""

@@ -29,6 +29,8 @@ class _Stream:
         self._deadline = deadline
         self._socket = websocket.open_websocket(dialer, deadline, "/api/websocket")
         self._last_id = 0
+        self._config_id = 0
+        self.zone = ""
         # HA reads in order, so commands can follow the token without waiting for its verdict.
         self._send({"type": "auth", "access_token": token})
 
@@ -41,6 +43,11 @@ class _Stream:
         self.waiting[self._last_id] = deque()
         self._send({**message, "id": self._last_id})
         return self._last_id
+
+    def ask_zone(self) -> None:
+        """Its reply comes before those of later commands, so nothing waits for it."""
+        self._config_id = self.start({"type": "get_config"})
+        del self.waiting[self._config_id]
 
     def receive(self, seconds: float | None) -> bool:
         """Sort one message into `waiting`; False if `seconds` pass first."""
@@ -73,6 +80,8 @@ class _Stream:
                 message.get("hint")
                 or "Make a long-lived token in your HA profile, then run `handrail setup --force`.",
             )
+        if message.get("id") == self._config_id and isinstance(message.get("result"), dict):
+            self.zone = str(message["result"].get("time_zone", ""))
         if (queue := self.waiting.get(message.get("id", 0))) is not None:
             queue.append(message)
 
@@ -117,6 +126,12 @@ class CoreLink:
         self._stream: _Stream | None = None
         # How many commands and REST calls have gone straight to Core.
         self.uses = 0
+        self.learns_zone = False
+
+    @property
+    def zone(self) -> str:
+        """The home's time zone, if this connection has heard it."""
+        return self._stream.zone if self._stream else ""
 
     def open(self, message: Json) -> _Channel:
         """Send a command."""
@@ -133,6 +148,8 @@ class CoreLink:
             if stream:
                 self._http().close()  # what ended the WebSocket may have ended it too, silently
             stream = self._stream = _Stream(self._dialer, self._deadline, self._token)
+            if self.learns_zone:
+                stream.ask_zone()
         return _Channel(stream, stream.start(message))
 
     @staticmethod

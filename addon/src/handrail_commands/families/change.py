@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from handrail_commands.framework.command import Arg, Effect, FileText, command
 from handrail_commands.framework.context import Context
 from handrail_commands.framework.results import Change, Listing, RawText
+from handrail_commands.output.moments import as_clock_times
 from handrail_commands.output.text import fields
 from handrail_commands.verbs.journals import all_changes, find_change
 from handrail_commands.verbs.views import without
@@ -41,7 +42,9 @@ def show(
         details = ctx.query(ShowChange(change=row["id"]))
     masked = mask_keys(details) | {"diff": details["diff"]}
     head = without(masked, "diff", "in_force", "plan")
-    return RawText("\n".join([*fields(head), details["diff"]]), masked, is_diff=True)
+    return RawText(
+        "\n".join([*fields(as_clock_times(head)), details["diff"]]), masked, is_diff=True
+    )
 
 
 @command("change apply", Effect.CHANGE, "change apply -f edits.yaml")

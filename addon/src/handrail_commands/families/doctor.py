@@ -7,7 +7,7 @@ from typing import Annotated
 
 from handrail_commands.framework.command import Arg, Effect, command
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Change, Listing, Report
+from handrail_commands.framework.results import Change, Listing, Look, Report
 from handrail_commands.verbs.views import at, place, readable, short
 from handrail_engine.protocol.doctor import (
     Examination,
@@ -54,7 +54,7 @@ def doctor(
     }
     serious = any(item["severity"] != "info" for item in items)
     lines = partial(_lines, full=ctx.options.full)
-    return Report(data, lines, found["skipped"], "--only", findings=serious)
+    return Report(data, lines, found["skipped"], "--only", findings=serious, look=Look.FINDINGS)
 
 
 def _in_group(items: list[Finding], group: str | None) -> list[Finding]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from handrail_commands.framework.command import Effect, command
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Report
+from handrail_commands.framework.results import Look, Report
 from handrail_commands.verbs.views import without
 from handrail_engine.protocol.health import GetHealth, Health
 
@@ -13,7 +13,13 @@ from handrail_engine.protocol.health import GetHealth, Health
 def health(ctx: Context) -> Report:
     """Show Core's version and state, and count errors, repairs and unavailable entities."""
     reply = ctx.query(GetHealth())
-    return Report(without(reply, "skipped"), _lines, reply["skipped"], findings=not reply["ok"])
+    return Report(
+        without(reply, "skipped"),
+        _lines,
+        reply["skipped"],
+        findings=not reply["ok"],
+        look=Look.PROSE,
+    )
 
 
 def _lines(data: Health) -> Iterator[str]:
@@ -30,6 +36,7 @@ def _lines(data: Health) -> Iterator[str]:
         f"errors: {data['errors']}; warnings: {data['warnings']};"
         f" repairs: {data['repairs']}; updates: {data['updates']}"
     )
+    yield f"time zone: {data['time_zone']}; recorder: {data.get('recorder_state', 'not told')}"
     if data["failed_integrations"]:
         yield f"failed integrations: {', '.join(data['failed_integrations'])}"
     if data["restart_required"]:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from handrail_commands.framework.command import Arg, Effect, command
 from handrail_commands.framework.context import Context
+from handrail_commands.framework.host import Host
 from handrail_commands.framework.results import Change, Report
 from handrail_commands.output.text import table
 from handrail_commands.verbs.arguments import Since, moment
@@ -24,7 +25,7 @@ _ROWS = 10
 def top(ctx: Context) -> Report:
     """Show which entities fill the database, and the filter that leaves them out."""
     usage = ctx.query(GetDatabaseUsage(count=ctx.options.top or _ROWS))
-    return Report(usage, partial(_usage, terminal=ctx.host.screen.terminal), narrow="--top")
+    return Report(usage, partial(_usage, host=ctx.host), narrow="--top")
 
 
 def _size(count: int | None) -> str:
@@ -40,11 +41,13 @@ def _cells(item: UsageRow) -> Json:
     return {**item, "size": _size(item["bytes"]), "share": f"{item['percent']}%", "note": note}
 
 
-def _usage(data: DatabaseUsage, *, terminal: bool) -> Iterator[str]:
+def _usage(data: DatabaseUsage, *, host: Host) -> Iterator[str]:
     parts = f"statistics {_size(data['statistics_bytes'])}, free {_size(data['free_bytes'])}"
     yield f"Database: {_size(data['total_bytes'])} ({parts}), {data['states']} states"
     rows = list(map(_cells, data["items"]))
-    yield from table(rows, ("id", "states", "size", "share", "note"), aligned=terminal)
+    yield from table(
+        rows, ("id", "states", "size", "share", "note"), host.screen.painter, styled=False
+    )
     if any(item["has_statistics"] for item in data["items"]):
         yield "Excluding one that has statistics would end them, also for the energy dashboard."
     if not data["exclude"]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from handrail_commands.framework.command import Arg, Effect, FileText, command
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Report
+from handrail_commands.framework.results import Look, Report
 from handrail_commands.verbs.twin import TWIN_SECONDS, HaVersion, twin_of, uses_addons_twin
 from handrail_engine.errors import UsageError
 from handrail_engine.protocol.twin import CopyHome, TestInAddon, TestReport
@@ -43,7 +43,12 @@ def run_tests(
         _write_junit(junit, report)
     failed = bool(report["failed"])
     return Report(
-        report, _lines, report["skipped"], exit_code=int(failed), warnings=report["warnings"]
+        report,
+        _lines,
+        report["skipped"],
+        exit_code=int(failed),
+        warnings=report["warnings"],
+        look=Look.PROSE,
     )
 
 

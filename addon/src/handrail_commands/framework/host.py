@@ -3,9 +3,9 @@
 import copy
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Protocol
 
 from handrail_engine.errors import LimitError, RefusedError, UsageError
 
@@ -15,8 +15,32 @@ from .previews import Previews
 if TYPE_CHECKING:
     from handrail_engine.protocol.cameras import Picture
 
+if TYPE_CHECKING:
+    from handrail_engine.protocol.backtests import Backtest
+
+    from .results import Look
+
 MAX_INPUT_BYTES = 8 * 2**20
 _LEAST_WAIT_SECONDS = 1
+
+
+class Painter(Protocol):
+    """Lays safe text out for a person at a terminal."""
+
+    def table(self, head: list[str], rows: list[list[str]], *, styled: bool = True) -> list[str]:
+        """A table that fits the width."""
+
+    def diff(self, diff: str) -> list[str]:
+        """A unified diff."""
+
+    def sentences(self, lines: Iterable[str]) -> Iterable[str]:
+        """Prose, broken between words."""
+
+    def timeline(self, backtest: "Backtest") -> Iterable[str]:
+        """A backtest's runs along its days."""
+
+    def report(self, look: "Look", data: Any, lines: Sequence[str]) -> Iterable[str]:
+        """A report's lines, as its kind is best read."""
 
 
 class Screen(NamedTuple):
@@ -24,7 +48,7 @@ class Screen(NamedTuple):
 
     terminal: bool = False
     captured: bool = True
-    colour: bool = False
+    painter: Painter | None = None
 
 
 class _Caller:

@@ -1,5 +1,6 @@
 """What a command returns. It never prints: the front end renders these."""
 
+import enum
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -13,6 +14,16 @@ from .previews import Previewed
 
 # A typed reply, or any other JSON object.
 Row = Mapping[str, Any]
+
+
+class Look(enum.Enum):
+    """What kind of lines a report has, by which a terminal colours and breaks them."""
+
+    PLAIN = enum.auto()
+    PROSE = enum.auto()
+    FINDINGS = enum.auto()
+    BACKTEST = enum.auto()
+    CHANGES = enum.auto()
 
 
 class Listing(NamedTuple):
@@ -53,6 +64,7 @@ class Report(NamedTuple):
     is_open: bool = False
     # It holds previews or outcomes, which are never cut.
     is_whole: bool = False
+    look: Look = Look.PLAIN
 
 
 class RawText(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, cast
 
-from handrail_commands.framework.host import Screen
+from handrail_commands.framework.host import Painter, Screen
 from handrail_commands.framework.options import Options
 from handrail_commands.framework.results import (
     ChangeResult,
@@ -20,10 +20,16 @@ from handrail_engine.util.json import Json
 from handrail_engine.util.masking import mask_keys, mask_urls
 
 from . import narrow, text
+from .moments import as_clock_times, with_home_offset
 
 
 def to_json(result: Result) -> Json:
-    """A result's JSON form, with credentials masked."""
+    """A result's JSON form, with credentials masked and times in the home's zone."""
+    data: Json = with_home_offset(_masked_json(result))
+    return data
+
+
+def _masked_json(result: Result) -> Json:
     data: Json
     match result:
         case Listing():
@@ -56,7 +62,7 @@ def render(result: Result, options: Options, screen: Screen) -> Iterator[str]:
     limit = cap(options, screen)
     if isinstance(result, Listing):
         return _lines(_listing(result, options.top, limit, screen))
-    return _lines(_report(result, limit))
+    return _lines(_report(result, limit, screen.painter))
 
 
 def cap(options: Options, screen: Screen) -> int:
@@ -88,17 +94,24 @@ def exit_code(result: Result, options: Options) -> int:
     return 1 if options.exit_code and has_findings else 0
 
 
-def error_text(error: HandrailError, *, as_json: bool) -> str:
+def error_text(error: HandrailError, *, as_json: bool, painter: Painter | None = None) -> str:
     """An error for stderr."""
     shown = mask_keys(error.to_json())
     if as_json:
         return text.as_json({"error": shown})
     lines = [f"error: {shown['message']}"]
-    if "preview" in error.fields:
-        lines[:0] = described(ChangeResult(error.fields["preview"]), colour=False)
     if error.hint:
         lines.append(shown["hint"])
-    return text.safe("\n".join(lines))
+    lines = list(sentences(lines, painter))
+    if "preview" in error.fields:
+        lines[:0] = described(ChangeResult(error.fields["preview"]), painter)
+    return "\n".join(lines)
+
+
+def sentences(lines: Iterable[str], painter: Painter | None) -> Iterable[str]:
+    """Prose that is safe to print."""
+    safe = map(text.safe, lines)
+    return painter.sentences(safe) if painter else safe
 
 
 def _lines(lines: Iterable[str]) -> Iterator[str]:
@@ -109,17 +122,21 @@ def _verbatim(content: str, screen: Screen, *, is_diff: bool) -> str:
     if not screen.terminal:
         return content
     content = text.safe(content if content.endswith("\n") or not content else f"{content}\n")
-    return text.coloured_diff(content) if is_diff and screen.colour else content
+    if is_diff and content and screen.painter:
+        return "".join(_lines(screen.painter.diff(content)))
+    return content
 
 
 def _printable(line: str) -> str:
     return text.safe(mask_urls(line))
 
 
-def _report(result: Report, limit: int) -> Iterable[str]:
+def _report(result: Report, limit: int, painter: Painter | None) -> Iterable[str]:
     data = mask_keys(result.data)
-    blocks = result.render(data) if result.render else text.fields(data)
+    blocks = result.render(data) if result.render else text.fields(as_clock_times(data))
     lines = list(map(_printable, blocks))
+    if painter and not limit:
+        return painter.report(result.look, data, lines)
     if not limit or result.is_whole:
         return lines
     if not result.keep_end:
@@ -149,15 +166,12 @@ def _listing(result: Listing, top: int | None, limit: int, screen: Screen) -> It
     if limit:
         shown = items[: limit * 2]
     rows = [_masked_cells(item, columns) for item in shown]
-    lines = text.table(rows, columns, aligned=screen.terminal)
+    lines = text.table(as_clock_times(rows), columns, None if limit else screen.painter)
     if limit:
         lines = narrow.capped(lines, limit, result.narrow, len(result.items) + 1)
     last = ""
-    for number, last in enumerate(lines):
-        if number == 0 and screen.colour:
-            yield text.paint(last, "1")
-        else:
-            yield last
+    for last in lines:
+        yield last
     if len(items) < len(result.items) and not last.startswith("... "):
         yield f"... {len(result.items) - len(items)} more; raise --top"
 
@@ -178,7 +192,7 @@ def _narrowed(result: Result, options: Options, screen: Screen) -> Iterator[str]
     elif options.json:
         yield text.as_json(data, pretty=screen.terminal)
     elif isinstance(result, Listing):
-        yield from text.table(data["items"], names, aligned=screen.terminal)
+        yield from text.table(data["items"], names, screen.painter)
     else:
         yield from text.fields(data)
 
@@ -205,9 +219,9 @@ def _stream_items(result: Stream, options: Options, names: Sequence[str]) -> Ite
 
     for item in map(mask_keys, itertools.islice(result.items, options.top)):
         if names:
-            yield narrow.select([item], names, strict=False)[0]
+            yield narrow.select([with_home_offset(item)], names, strict=False)[0]
         else:
-            yield item
+            yield with_home_offset(item)
 
 
 def _tab_separated(item: Json) -> str:
@@ -261,25 +275,26 @@ def _particulars(data: "Outcome") -> Iterator[str]:
         yield f"{entry['entity_id']} is {entry['state']}"
 
 
-def described(result: ChangeResult, *, colour: bool) -> Iterator[str]:
+def described(result: ChangeResult, painter: Painter | None = None) -> Iterator[str]:
     """A preview or an outcome, without the line that says what to do next."""
     data = cast("Outcome", to_json(result))
-    yield _headline(data)
+    yield from sentences([_headline(data)], painter)
     if data["diff"] and not result.seen:
         diff = text.safe(data["diff"]).removesuffix("\n")
-        yield text.coloured_diff(diff) if colour else diff
-    lines = list(_particulars(data))
+        yield from painter.diff(diff) if painter else [diff]
+    yield from sentences(_particulars(data), painter)
     if result.render and data.get("results"):
-        lines += result.render(data["results"])
+        yield from map(text.safe, result.render(data["results"]))
     if "backtest" in data:
         from handrail_engine.twin.backtest.wording import all_lines
 
-        lines += map(mask_urls, all_lines(data["backtest"]))
-    yield from map(text.safe, lines)
+        yield from sentences(map(mask_urls, all_lines(data["backtest"])), painter)
+        if painter and len(backtests := data["backtest"]["items"]) == 1:
+            yield from painter.timeline(backtests[0])
 
 
 def _outcome(result: ChangeResult, screen: Screen) -> Iterator[str]:
-    yield from described(result, colour=screen.colour)
+    yield from described(result, screen.painter)
     data = as_outcome(result.data)
     lines = []
     status = data["status"]
@@ -289,7 +304,7 @@ def _outcome(result: ChangeResult, screen: Screen) -> Iterator[str]:
         lines.append(still_open(status, data["id"]))
     elif status == ReportStatus.DONE and data["undoable"]:
         lines.append(f"To take it back: handrail undo {data['id']} --confirm{_in_folder(data)}")
-    yield from map(text.safe, lines)
+    yield from sentences(lines, screen.painter)
 
 
 def how_to_apply(result: ChangeResult) -> str:

@@ -1,18 +1,17 @@
-"""Text for people: values, tables, colours. Nothing from HA reaches a terminal as a code."""
+"""Text for people: values and tables. Nothing from HA reaches a terminal as a code."""
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from handrail_commands.framework.host import Painter
 from handrail_engine.util.json import Json, encode
 
 # Control codes, and the marks that reorder text or break lines.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _BREAKS = re.compile(r"\s*[\r\n\t]\s*")
-_DIFF_COLOURS = {"+": "32", "-": "31", "@": "36"}
 
 
 def safe(text: str) -> str:
@@ -77,12 +76,14 @@ def _brief(item: Any) -> str:
     return ", ".join(f"{key}: {cell(value)}" for key, value in item.items() if not is_blank(value))
 
 
-def table(items: Sequence[Json], columns: Sequence[str], *, aligned: bool) -> Iterator[str]:
-    """A header and a line per row: padded for people, tab-separated for programs."""
+def table(
+    items: Sequence[Json], columns: Sequence[str], painter: Painter | None, *, styled: bool = True
+) -> Iterator[str]:
+    """A header and the rows: laid out for a person, or else with tabs for a program."""
     head = [column.upper() for column in columns]
     rows = (_cells(item, columns) for item in items)
-    if aligned:
-        yield from _aligned([head, *rows])
+    if painter:
+        yield from painter.table(head, list(rows), styled=styled)
         return
     yield "\t".join(head)
     for row in rows:
@@ -91,40 +92,6 @@ def table(items: Sequence[Json], columns: Sequence[str], *, aligned: bool) -> It
 
 def _cells(item: Json, columns: Sequence[str]) -> list[str]:
     return [cell(item.get(column)) for column in columns]
-
-
-def _aligned(grid: list[list[str]]) -> Iterator[str]:
-    widths = [min(60, max(map(_width, column))) for column in zip(*grid, strict=True)]
-    for row in grid:
-        cells = zip(row, widths, strict=True)
-        yield "  ".join(text + " " * (width - _width(text)) for text, width in cells).rstrip()
-
-
-def _width(text: str) -> int:
-    """How many columns of a terminal a text takes."""
-    if text.isascii():
-        return len(text)
-    width = 0
-    for char in text:
-        if not unicodedata.combining(char):
-            width += 2 if unicodedata.east_asian_width(char) in "WF" else 1
-    return width
-
-
-def paint(text: str, code: str) -> str:
-    """Wrap safe text in an ANSI style."""
-    return f"\x1b[{code}m{text}\x1b[0m"
-
-
-def coloured_diff(diff: str) -> str:
-    """A safe diff with its added and removed lines coloured."""
-    lines = []
-    for line in diff.split("\n"):
-        if line[:1] in _DIFF_COLOURS:
-            lines.append(paint(line, _DIFF_COLOURS[line[0]]))
-        else:
-            lines.append(line)
-    return "\n".join(lines)
 
 
 def ago(moment: str | None) -> str:

@@ -3,28 +3,65 @@
 import re
 import time
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta, tzinfo
 from typing import Annotated
 
 from handrail_commands.framework.command import Arg
 from handrail_engine.errors import UsageError
 from handrail_engine.util.durations import duration
 from handrail_engine.util.times import iso
+from handrail_engine.util.zones import home_zone
 
-Since = Annotated[str, Arg("how far back: 90m, 24h, 7d, or an ISO time", metavar="WHEN")]
+Since = Annotated[str, Arg("90m, 7d, 07:30, yesterday or an ISO time", metavar="WHEN")]
+_DAY_AND_TIME = re.compile(
+    r"(?P<day>today|yesterday)? *(?:(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
+)
 
 
 def moment(text: str, option: str = "--since", *, may_be_ahead: bool = False) -> str:
-    """The ISO time that is so long ago, or that is given; one without a zone is local."""
-    if not re.match(r"\s*\d{4}-", text):
-        return iso(max(0, time.time() - duration(text, option)))
-    try:
-        seconds = datetime.fromisoformat(text.strip()).timestamp()
-    except (ValueError, OverflowError, OSError):
-        raise UsageError(f"{option}: {text!r} is not an ISO time") from None
+    """The ISO time that is so long ago, or that is given. One without a zone is the home's."""
+    text = text.strip()
+    if re.match(r"\d{4}-", text):
+        seconds = _dated(text, option)
+    elif text and (day_and_time := _DAY_AND_TIME.fullmatch(text.lower())):
+        seconds = _recent(day_and_time, option)
+    else:
+        seconds = time.time() - duration(text, option)
     if seconds > time.time() and not may_be_ahead:
         raise UsageError(f"{option}: {text} is in the future")
     return iso(max(0, seconds))
+
+
+def _dated(text: str, option: str) -> float:
+    try:
+        given = datetime.fromisoformat(
+            re.sub(r" (?=[+-]\d\d:\d\d$)", "", text).replace(" UTC", "Z")
+        )
+        return (given if given.tzinfo else given.replace(tzinfo=_zone(option))).timestamp()
+    except (ValueError, OverflowError, OSError):
+        raise UsageError(f"{option}: {text!r} is not a time", "Write 2027-01-31T07:30.") from None
+
+
+def _recent(typed: re.Match[str], option: str) -> float:
+    """`yesterday 22:00` or `today`; a time of day alone is the latest such time."""
+    now = datetime.now(_zone(option))
+    hour, minute, second = (int(typed[part] or 0) for part in ("hour", "minute", "second"))
+    try:
+        given = now.replace(hour=hour, minute=minute, second=second, microsecond=0)
+    except ValueError:
+        raise UsageError(f"{option}: {typed[0]!r} is not a time of day") from None
+    if typed["day"] == "yesterday" or (not typed["day"] and given > now):
+        given -= timedelta(days=1)
+    return given.timestamp()
+
+
+def _zone(option: str) -> tzinfo:
+    if zone := home_zone(ask=True):
+        return zone
+    raise UsageError(
+        f"{option}: the home's time zone is not known",
+        "Add an offset, as in 2027-01-31T07:30+01:00.",
+    )
 
 
 def pairs(words: Sequence[str]) -> dict[str, str]:

@@ -136,7 +136,7 @@ class Editing:
 
     def _ask(self, preview: Preview) -> str:
         host = self._ctx.host
-        host.show("\n".join(render.described(ChangeResult(preview), colour=host.screen.colour)))
+        host.show("\n".join(render.described(ChangeResult(preview), host.screen.painter)))
         has_losses = bool(preview["losses"])
         if self._ctx.options.confirm and not has_losses:
             return "yes"

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from handrail_commands.framework.command import Command, Effect, command
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Listing, Report
+from handrail_commands.framework.results import Listing, Look, Report
 from handrail_commands.output.text import fields
 from handrail_engine.protocol.diagnosis import (
     ConditionRow,
@@ -107,7 +107,7 @@ def read_verbs(of: Kind) -> list[Command]:
 
             if run := reconstructed(ctx, found):
                 data["reconstructed"] = run
-        return Report(data, _why_lines, found["skipped"], findings=found["broken"])
+        return Report(data, _why_lines, found["skipped"], findings=found["broken"], look=Look.PROSE)
 
     return [ls, show, why]
 

@@ -23,6 +23,8 @@ from handrail_engine.util.json import Json
 from handrail_engine.util.names import pick
 
 _SEVERITIES = ("critical", "error", "warning")
+# More events than this waiting for the database are no passing burst.
+_BACKLOG = 5000
 # HA counts, so that no state has to travel.
 _COUNTS = (
     "{{ [states | count, states | selectattr('state', 'eq', 'unavailable') | list | count,"
@@ -54,6 +56,7 @@ def summary(home: Home, _request: GetHealth) -> Health:
     issues = ha.send("repairs/list_issues")
     log = ha.send("system_log/list")
     entries = ha.send("config_entries/get")
+    recorder = ha.send("recorder/info")
 
     skipped: list[Skipped] = []
     errors, warnings = _count_logged(admin_only(log, "the log", skipped))
@@ -67,7 +70,9 @@ def summary(home: Home, _request: GetHealth) -> Health:
         restart_required = system.first()["home_assistant_restart_required"]
     safe_mode = bool(core.get("safe_mode") or core.get("recovery_mode"))
     serious = set(severities) - {"warning"}
-    trouble = safe_mode or failed or broken or serious or errors
+    recorder_state = _recorder_state(recorder, core)
+    is_losing_history = recorder_state not in ("running", "not set up")
+    trouble = safe_mode or failed or broken or serious or errors or is_losing_history
     return {
         "ok": core["state"] == "RUNNING" and not trouble,
         "name": core["location_name"],
@@ -78,6 +83,7 @@ def summary(home: Home, _request: GetHealth) -> Health:
         "restart_required": restart_required,
         "time_zone": core["time_zone"],
         "recorder": "recorder" in core["components"],
+        "recorder_state": recorder_state,
         "entities": entities,
         "unavailable": unavailable,
         "automations": automations,
@@ -89,6 +95,23 @@ def summary(home: Home, _request: GetHealth) -> Health:
         "updates": updates,
         "skipped": skipped,
     }
+
+
+def _recorder_state(reply: Reply, core: Json) -> str:
+    if "recorder" not in core["components"]:
+        reply.close()  # it would not come before the database has been reached
+        return "not set up"
+    info = reply.result()
+    if info["migration_in_progress"]:
+        return "migrating its database"
+    if not info["thread_running"]:
+        return "stopped"
+    if not info["recording"]:
+        return "not recording"
+    if (info["backlog"] or 0) > _BACKLOG:
+        return f"{info['backlog']} events behind"
+    # HA does not tell whether `recorder.disable` has paused it.
+    return "running"
 
 
 def _count_logged(rows: list[Json]) -> tuple[int, int]:

@@ -20,6 +20,8 @@ class Health(TypedDict):
     restart_required: bool | None
     time_zone: str
     recorder: bool
+    # "running", or in a few words what keeps it from recording.
+    recorder_state: str
     entities: int
     unavailable: int
     automations: int

@@ -9,6 +9,8 @@ USER_AGENT = f"handrail/{__version__}"
 VERSION_HEADER = "X-Handrail-Version"
 # On an answer that the add-on gave without Core, because it could not reach it.
 UNREACHED_HEADER = "X-Handrail-Core-Unreached"
+# The home's time zone, on every reply once Core has told it.
+ZONE_HEADER = "X-Handrail-Zone"
 # Raised only when a client and an add-on can no longer work together.
 PROTOCOL = 1
 PROTOCOL_HEADER = "X-Handrail-Protocol"
@@ -18,3 +20,5 @@ MAX_REQUEST_BYTES = 15 * 2**20  # ingress refuses 16 MiB
 # Levels of lists and mappings in a request; YAML's own limit fits inside it.
 MAX_REQUEST_NESTING = 128
 MAX_REPLY_BYTES = 256 * 2**20
+UPDATE_ADDON = "Update the add-on, in HA's settings or with `handrail app update handrail`."
+UPDATE_CLIENT = "Update the `handrail` command, the way you installed it."

@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 from handrail_engine.errors import UsageError
 
+from .zones import home_zone
+
 
 def iso(seconds: float) -> str:
     """Epoch seconds as ISO 8601."""
@@ -19,10 +21,18 @@ def epoch(moment: str) -> float:
 
 
 def brief(moment: str | None) -> str:
-    """An ISO time to the second, in UTC."""
+    """An ISO time as the home's clocks showed it. Where that leaves a doubt, it names its zone."""
     if not moment:
         return ""
-    return datetime.fromisoformat(moment).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    zone = home_zone()
+    shown = datetime.fromisoformat(moment)
+    if zone:
+        shown = shown.astimezone(zone)
+    text = shown.strftime("%Y-%m-%d %H:%M:%S")
+    # The hour in which the clocks go back comes twice.
+    if zone and shown.replace(fold=0).utcoffset() == shown.replace(fold=1).utcoffset():
+        return text
+    return f"{text} {shown.isoformat()[-6:] if shown.utcoffset() else 'UTC'}"
 
 
 def span(seconds: float) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from handrail_commands.framework.command import Arg, Effect, FileText, command
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Report
+from handrail_commands.framework.results import Look, Report
 from handrail_commands.verbs.arguments import Since, moment
 from handrail_commands.verbs.entries import Target
 from handrail_commands.verbs.twin import TWIN_SECONDS
@@ -51,7 +51,13 @@ def backtest(
         once = ", which passes once the edit is made" if edits else ""
         result["notes"].append(f"Saved as a test{once}: {save}")
     differs = result["lost"] or any(run["change"] != "same" for run in result["runs"])
-    return Report(result, _lines, narrow="--since", findings=bool(differs or result["cannot_tell"]))
+    return Report(
+        result,
+        _lines,
+        narrow="--since",
+        findings=bool(differs or result["cannot_tell"]),
+        look=Look.BACKTEST,
+    )
 
 
 def _save(path: Path, scenario: str, result: "Backtest") -> None:

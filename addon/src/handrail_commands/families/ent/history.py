@@ -9,6 +9,7 @@ from typing import Annotated
 
 from handrail_commands.framework.command import Arg, Effect, command
 from handrail_commands.framework.context import Context
+from handrail_commands.framework.host import Host
 from handrail_commands.framework.results import Listing, Report
 from handrail_commands.output.text import cell, is_blank, table
 from handrail_commands.verbs.arguments import Since, moment
@@ -90,11 +91,11 @@ def hist(
     narrow = "--since, --until or --resample"
     if len(targets) == 1:
         shown = _cut(histories[0], ctx.options.top)
-        return Report(shown, partial(_history, terminal=terminal), narrow=narrow)
+        return Report(shown, partial(_history, host=ctx.host), narrow=narrow)
     # Or the first entity's rows would use up the answer.
     top = ctx.options.top or rows or None
     several = {"items": [_cut(history, top) for history in histories]}
-    return Report(several, partial(_histories, terminal=terminal), narrow=narrow)
+    return Report(several, partial(_histories, host=ctx.host), narrow=narrow)
 
 
 def _targets(words: Sequence[str]) -> list[str]:
@@ -121,14 +122,14 @@ def _cut(history: EntityHistory, top: int | None) -> _Shown:
     return {**history, "total": len(items), "items": items[:top], "skipped": []}
 
 
-def _histories(data: Items[_Shown], *, terminal: bool) -> Iterator[str]:
+def _histories(data: Items[_Shown], *, host: Host) -> Iterator[str]:
     for history in data["items"]:
-        yield from _history(history, terminal=terminal)
+        yield from _history(history, host=host)
         if older := history["total"] - len(history["items"]):
             yield f"... {older} older; --full shows them"
 
 
-def _history(data: EntityHistory, *, terminal: bool) -> Iterator[str]:
+def _history(data: EntityHistory, *, host: Host) -> Iterator[str]:
     if not data["items"]:
         yield f"{data['id']} has no history in this period."
         return
@@ -143,7 +144,7 @@ def _history(data: EntityHistory, *, terminal: bool) -> Iterator[str]:
     yield from data["notes"]
     if data["statistics_until"]:
         yield f"Before {brief(data['statistics_until'])}: hourly long-term statistics"
-    if terminal and "min" in data and len(data["items"]) > 1:
+    if host.screen.terminal and "min" in data and len(data["items"]) > 1:
         yield from chart(data["items"])
     if data["resample"]:
         yield f"{data['points']} values in steps of {span(data['resample'])}"
@@ -151,7 +152,7 @@ def _history(data: EntityHistory, *, terminal: bool) -> Iterator[str]:
     attributes = chain.from_iterable(item.get("attributes", ()) for item in data["items"])
     named = dict.fromkeys([*_COLUMNS, *attributes])
     columns = [column for column in named if _has_values(rows, column)]
-    yield from table(rows, columns, aligned=terminal)
+    yield from table(rows, columns, host.screen.painter, styled=False)
 
 
 def _has_values(rows: list[Json], column: str) -> bool:

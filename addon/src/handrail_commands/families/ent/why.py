@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from handrail_commands.framework.command import Effect, command
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Report
+from handrail_commands.framework.results import Look, Report
 from handrail_commands.output.text import cell
 from handrail_commands.verbs.runs import CAUSE_SIZE, cause_lines, verdict_lines, verdict_words
 from handrail_commands.verbs.views import at, short, without
@@ -25,7 +25,13 @@ def why(ctx: Context, entity: Entity) -> Report:
     """
     reply = ctx.query(ExplainEntity(target=entity))
     lines = _lines if "inputs" in reply else verdict_lines
-    return Report(without(reply, "skipped"), lines, reply["skipped"], findings=reply["broken"])
+    return Report(
+        without(reply, "skipped"),
+        lines,
+        reply["skipped"],
+        findings=reply["broken"],
+        look=Look.PROSE,
+    )
 
 
 def _lines(data: EntityVerdict) -> Iterator[str]:
