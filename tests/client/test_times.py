@@ -46,7 +46,7 @@ def test_a_time_typed_without_a_zone_is_the_homes(cli, abroad):
         period = ("--since", f"{since:%H:%M}", "--until", f"{until:%Y-%m-%d %H:%M}")
         line = ("ent", "hist", "input_boolean.guest_mode", *period, "--json")
         items = cli(*line, env=ELSEWHERE).json["items"]
-        assert ("on" in [item["state"] for item in items]) is is_found
+        assert ("on" in [item["value"] for item in items]) is is_found
 
 
 def test_health_names_the_zone_and_the_recorders_state(cli, abroad):

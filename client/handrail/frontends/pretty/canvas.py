@@ -3,6 +3,7 @@
 import io
 import re
 
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.text import Text
 
@@ -69,9 +70,10 @@ class Canvas:
 
     def _fitting(self, text: Text) -> int:
         """How many of a text's characters fit on a line."""
-        start = Text(text.plain[: self.width])
-        start.truncate(self.width)
-        return len(start.plain)
+        start = text.plain[: self.width]
+        while cell_len(start) > self.width:
+            start = start[:-1]
+        return len(start)
 
 
 def highlighted(line: str) -> Text:
