@@ -226,7 +226,7 @@ def _hours_to_fix(request: FixStatistics, about: Json, rows: list[Json]) -> list
             "Look further back with --since 1y, or set an hour: --at WHEN --to AMOUNT.",
         )
     if request.to is not None and len(jumps) > 1:
-        times = ", ".join(brief(jump["time"]) for jump in jumps[-5:])
+        times = ", ".join(repr(brief(jump["time"])) for jump in jumps[-5:])
         raise UsageError(f"--to is for one hour, and {len(jumps)} jump", f"Add --at: {times}.")
     return [epoch(jump["time"]) for jump in jumps]
 

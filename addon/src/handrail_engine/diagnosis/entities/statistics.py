@@ -129,7 +129,7 @@ def statistics_of(survey: Survey, definition: Definition) -> Iterator[Remark]:
     for jump in jumps[::-1][:_JUMPS_TOLD]:
         message = (
             f"its statistics jump in the hour from {brief(jump['time'])}: {jump['detail']}."
-            f" Correct it with `handrail recorder fix {entity_id} --at {brief(jump['time'])}`"
+            f" Correct it with `handrail recorder fix {entity_id} --at '{brief(jump['time'])}'`"
         )
         yield fault("jump", message)
     if survey.attribute(entity_id, "state_class") in totals.STATE_CLASSES:
