@@ -129,8 +129,12 @@ def assign(schema: Schema, values: Json, key: str, text: str) -> None:
     if many and rest:
         index, _, rest = rest.partition(".")
         holder = values.setdefault(name, [])
+        if index == "+":
+            index = str(len(holder))
+            holder.append({})
         if not (index.isdecimal() and int(index) < len(holder)):
-            raise UsageError(f"{name} has {len(holder)} items, so no {index!r}", "Count from 0.")
+            hint = "Count from 0; + appends."
+            raise UsageError(f"{name} has {len(holder)} items, so no {index!r}", hint)
         step = int(index)
         many = False
     elif rest:

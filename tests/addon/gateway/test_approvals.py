@@ -161,7 +161,7 @@ def test_waiting_requests_survive_kill_9_and_a_cut_off_one_is_not_repeated(
     process, blocked = waiting(*COUNT)
     detached = agent.ask("script run count")
     gone, abandoned = waiting(*COUNT)
-    slow = agent.ask("script run slow")
+    slow = agent.ask("script run slow --to-end")
     messages = {each: message_of(telegram, each) for each in (blocked, detached, slow)}
     tap(telegram, messages[slow])
     until(lambda: runs(rig) == before + 1, "the slow script is running")

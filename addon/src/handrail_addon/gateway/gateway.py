@@ -15,11 +15,19 @@ from handrail_addon.auth.confirmed import digest
 from handrail_addon.change_runner import ChangeRunner
 from handrail_addon.outcomes import masked_outcome
 from handrail_engine.changes.applying import checked_plan
-from handrail_engine.errors import AuthError, HandrailError, LimitError, TimedOutError, UsageError
+from handrail_engine.errors import (
+    AuthError,
+    HandrailError,
+    LimitError,
+    RefusedError,
+    TimedOutError,
+    UsageError,
+)
 from handrail_engine.ha.api import HA
 from handrail_engine.home import Actor, Home
 from handrail_engine.protocol.cameras import Picture
 from handrail_engine.protocol.reports import Outcome, Preview
+from handrail_engine.protocol.services import CallAction, ReadByAction
 from handrail_engine.secrecy.boundary import Boundary
 from handrail_engine.util.json import Json
 from handrail_engine.util.prose import some
@@ -150,7 +158,17 @@ class Gateway:
 
     async def query(self, agent: str, name: str, params: Json) -> Any:
         """Run a read."""
+        if name == ReadByAction.op:
+            await self._require_allowed(agent, {"op": CallAction.op, "params": params})
         return await self._work(self._slots(agent), agent, lambda home: home.query(name, params))
+
+    async def _require_allowed(self, agent: str, call: Json) -> None:
+        """An action that only reads needs no `allow`, but a `deny` or an `ask` holds for it."""
+        _, judgement = await self.judge(agent, [call])
+        if judgement and judgement.verdict.decision == DENY:
+            raise denial(judgement.view["reasons"])
+        if judgement and judgement.verdict.decision != ALLOW:
+            raise RefusedError("The policy asks a person about this read", code="needs_approval")
 
     async def run(self, agent: str, job: Callable[..., Outcome], *args: Any) -> Outcome:
         """Run `job(home, *args)`, which reports on a change, in a worker thread."""

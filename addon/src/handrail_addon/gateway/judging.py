@@ -6,6 +6,7 @@ from typing import NamedTuple
 from handrail_engine.changes.planning import Plan
 from handrail_engine.journal.steps import Action
 from handrail_engine.protocol.reports import Preview
+from handrail_engine.protocol.services import READING_ACTIONS, RunAction
 from handrail_engine.tree import dump
 from handrail_engine.util.json import Json
 from handrail_engine.util.masking import MASK
@@ -33,6 +34,8 @@ def judge(plan: Plan, preview: Preview, policy: Policy) -> Judgement:
     reach = Reach(survey, policy.restricts)
     roots = Roots(plan, survey, reach)
     deeds = reach.all_of(roots.own_steps()) + reach.set_off_by(roots.side_effects())
+    if _only_reads(plan):  # it changes no state, so nothing follows from its targets
+        deeds = [deed for deed in deeds if deed.root is None]
     losses = [loss.message for loss in plan.losses]
     losses += Coverage(plan, policy).gains(home.actor.name)
     consents = [Deed(CONSENT, subject=loss) for loss in losses]
@@ -51,6 +54,15 @@ def judge(plan: Plan, preview: Preview, policy: Policy) -> Judgement:
     if _adds_a_mask(masked["diff"]):
         masked["flags"].append("part of what it writes looks like a secret, and is masked here")
     return Judgement(verdict, _seal(plan, reach, shown), masked)
+
+
+def _only_reads(plan: Plan) -> bool:
+    return all(
+        isinstance(step, Action)
+        and step.name == RunAction.op
+        and step.params["action"] in READING_ACTIONS
+        for step in plan.steps
+    )
 
 
 def _flags(deeds: list[Deed]) -> list[str]:

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from handrail_engine.ha.entities import domain_of
+from handrail_engine.protocol.services import READING_ACTIONS
 
 from .deed import CONSENT, FIRE, FOLLOWS, HAPPENS, RENDER, Deed
 from .policy_file import ALLOW, ASK, DECISIONS, DEFAULT, DENY, PROTECT, RULES, read
@@ -162,6 +163,8 @@ class Policy:
             yield from self._unless_allowed(agent, deed)
 
     def _unless_allowed(self, agent: str, deed: Deed) -> Iterator[tuple[str, str]]:
+        if deed.kind == "call" and deed.action in READING_ACTIONS:
+            return
         if deed.opaque:
             if not self._is_vouched_for(agent, deed):
                 yield self.default, f"{deed.opaque}, and no rule names it"

@@ -5,9 +5,17 @@ from typing import Annotated
 
 from handrail_commands.framework.command import Arg, Effect, command
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Change, Listing, Report
+from handrail_commands.framework.results import Change, ChangeResult, Listing, Report
 from handrail_commands.output.text import cell
-from handrail_commands.verbs.actions import Data, Force, Return, Words, call, json_object
+from handrail_commands.verbs.actions import (
+    Data,
+    Force,
+    Return,
+    Words,
+    call,
+    json_object,
+    read_by_action,
+)
 from handrail_commands.verbs.arguments import pairs
 from handrail_commands.verbs.views import short
 from handrail_engine.protocol.services import (
@@ -15,7 +23,9 @@ from handrail_engine.protocol.services import (
     ActionField,
     CallAction,
     ListActions,
+    ReadByAction,
     ShowAction,
+    is_reading,
 )
 
 Action = Annotated[str, Arg("such as light.turn_on", metavar="DOMAIN.SERVICE")]
@@ -77,18 +87,26 @@ def _option(option: object) -> str:
     "svc call",
     Effect.ACTION,
     "svc call light.turn_on entity_id=light.porch brightness_pct=40",
-    "svc call weather.get_forecasts entity_id=weather.home type=daily --return",
+    "svc call weather.get_forecasts entity_id=weather.home type=daily",
+    only_reads=lambda arguments: is_reading(arguments["action"]),
 )
 def call_action(
-    _ctx: Context,
+    ctx: Context,
     action: Action,
     values: Words = (),
     *,
     data: Data = None,
     return_: Return = False,
     force: Force = False,
-) -> Change:
-    """Check an action's fields and targets, call it once, and say what state each target is in."""
+) -> Change | Report | ChangeResult:
+    """Check an action's fields and targets, call it once, and say what state each target is in.
+
+    It runs at once; --dry-run previews it. One that only returns data, such as
+    calendar.get_events, todo.get_items or weather.get_forecasts, counts as a read.
+    """
+    if is_reading(action) and not ctx.options.dry_run:
+        read = ReadByAction(action=action, data=json_object(data), words=pairs(values), force=force)
+        return read_by_action(ctx, read)
     edit = CallAction(
         action=action,
         return_response=return_,

@@ -253,10 +253,17 @@ def _headline(data: "Outcome") -> str:
     if not data["checked"]:
         return f"Written, not checked by HA: {title}"
     if not data["restart_needed"]:
-        return f"Done: {title}"
+        return f"{'Started, and still running' if _runs_on(data) else 'Done'}: {title}"
     if data["diff"]:
         return f"Written; in effect after a restart: {title}"
     return f"Done in part: {title}"
+
+
+def _runs_on(data: "Outcome") -> bool:
+    """Whether an action has left an automation or script running in HA."""
+    return any(
+        isinstance(each, dict) and each.get("unfinished") for each in data.get("results", ())
+    )
 
 
 def _particulars(data: "Outcome") -> Iterator[str]:

@@ -5,16 +5,25 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from handrail_commands.framework.command import Arg, InlineText
-from handrail_commands.framework.results import Change
-from handrail_commands.output.text import as_json, cell
-from handrail_engine.errors import UsageError
-from handrail_engine.protocol.services import CallAction, CallResult, RunOutcome, StateChange
+from handrail_commands.framework.context import Context
+from handrail_commands.framework.results import Change, ChangeResult, Report
+from handrail_commands.output.text import as_json, cell, fields
+from handrail_engine.errors import RefusedError, UsageError
+from handrail_engine.protocol.reports import ReportStatus
+from handrail_engine.protocol.services import (
+    CallAction,
+    CallResult,
+    ReadByAction,
+    RunOutcome,
+    StateChange,
+)
 from handrail_engine.util.json import Json
 
 Words = Annotated[Sequence[str], Arg("values; targets may be names", metavar="KEY=VALUE")]
 Data = Annotated[InlineText | None, Arg("values as JSON, @FILE or -", ("-d",), "JSON")]
 Force = Annotated[bool, "send fields that the action does not list"]
 Return = Annotated[bool, "print the response"]
+ToEnd = Annotated[bool, "stay until the run ends, also through its delays and waits"]
 _SHOWN = 10
 
 
@@ -38,6 +47,30 @@ def call(edit: CallAction) -> Change:
     return Change([edit], render=_results)
 
 
+def read_by_action(ctx: Context, request: ReadByAction) -> Report | ChangeResult:
+    """Call an action that only reads. Where a gateway's rule asks about it, a person decides."""
+    try:
+        reply = ctx.query(request)
+    except RefusedError as error:
+        if error.code != "needs_approval":
+            raise
+        outcome = ctx.apply(Change([CallAction(**request.params)]))
+        ctx.host.progress("")
+        return ChangeResult(outcome, _results)
+    # In the shape of any other call's outcome.
+    result: CallResult = {"targets": [], "changed": [], "response": reply["response"]}
+    data = {"status": ReportStatus.DONE, "results": [result]}
+    return Report(data, _response, warnings=reply["warnings"])
+
+
+def _response(data: Json) -> Iterator[str]:
+    """A line for each event, item or day, so that a long answer can be cut between them."""
+    response = data["results"][0]["response"]
+    for key, value in response.items():
+        lines = list(fields({key: value}))
+        yield from lines if len(lines) > 1 else [f"{key}: {as_json(value)}"]
+
+
 def _results(results: list[CallResult]) -> Iterator[str]:
     for result in results:
         rows = []
@@ -59,7 +92,10 @@ def _results(results: list[CallResult]) -> Iterator[str]:
 
 def _run_lines(run: RunOutcome) -> Iterator[str]:
     trace = f" (trace {run['trace']})" if "trace" in run else ""
-    yield f"{run['id']}: {run['result']}{trace}"
+    if "at" in run:
+        yield f"{run['id']} {run['at']['words']}{trace}"
+    else:
+        yield f"{run['id']}: {run['result']}{trace}"
     for cause in run["causes"]:
         yield f"- {cause['message']}"
 

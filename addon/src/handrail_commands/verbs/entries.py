@@ -31,7 +31,7 @@ from .views import without
 Target = Annotated[str, Arg("its id, name, entity id or FILE:LINE", metavar="ID")]
 InFile = Annotated[str | None, Arg("the file it is in, where two have one id", ("--in",), "FILE")]
 Text = Annotated[FileText, Arg("the YAML; - reads stdin", ("-f",), "FILE")]
-ValuePath = Annotated[str, "keys and list indexes joined by dots"]
+ValuePath = Annotated[str, "keys and list indexes joined by dots; + appends"]
 Pattern = Annotated[str, Arg("part of an id, name or file, or a glob", metavar="TEXT")]
 Into = Annotated[str | None, Arg("the file to put it in", metavar="FILE")]
 Block = Annotated[bool, "its whole block, with triggers and siblings"]

@@ -1,13 +1,21 @@
 """How a run that a call started ended: HA reports success even if an automation fails."""
 
+import time
+
 from handrail_engine.diagnosis.why import Examiner
 from handrail_engine.errors import RejectedError
+from handrail_engine.ha.api import Reply
 from handrail_engine.home import Home
 from handrail_engine.home.runnables import Runnable, runnables
 from handrail_engine.home.traces import fetch_all, runs_of, short_id
 from handrail_engine.protocol.services import RunOutcome
 from handrail_engine.util.json import Json
 
+from .pauses import Pause, pause_of
+
+# A run that neither ends nor settles into a wait is left to itself after so long.
+PATIENCE_SECONDS = 12
+_POLL_SECONDS = 0.5
 # These mean that the run did not do its work.
 _FAILED = ("error", "template_error", "missing_action")
 
@@ -34,6 +42,30 @@ class Runs:
         """Each run's end; raises if one failed. A call that HA refused has no context."""
         return [self._outcome(runnable, context) for runnable in self._started]
 
+    def ends_soon(self, call: Reply) -> bool:
+        """Wait for the call's reply, unless its runs settle into a wait or take long."""
+        give_up = time.monotonic() + PATIENCE_SECONDS
+        examiner = None
+        while not call.has_come(_POLL_SECONDS):
+            examiner = examiner or Examiner(self._home)
+            pauses = [self._pause(examiner, runnable) for runnable in self._started]
+            if time.monotonic() > give_up or all(pause and pause.has_settled for pause in pauses):
+                return call.has_come(0)
+        return True
+
+    def context_so_far(self) -> str:
+        """The context of a run whose call has not been answered."""
+        runnable = self._started[0]
+        if trace := self._own_trace(runnable, None):
+            return str(trace["context"]["id"])
+        # A run that starts writes its entity's state.
+        states = self._home.ha.states(ids=[str(runnable.entity_id)]).result()
+        return "".join(state["context"]["id"] for state in states.values())
+
+    def _pause(self, examiner: Examiner, runnable: Runnable) -> Pause | None:
+        trace = self._own_trace(runnable, None)
+        return pause_of(examiner, examiner.run(runnable, trace)) if trace else None
+
     def _runs(self, runnable: Runnable) -> list[Json]:
         return runs_of(self._home.ha.unmasked(), runnable) or []
 
@@ -53,7 +85,8 @@ class Runs:
                 "result": "started; no trace shows how it ended",
                 "causes": [],
             }
-        causes = Examiner(self._home).explain(runnable, trace)
+        examiner = Examiner(self._home)
+        causes = examiner.explain(runnable, trace)
         shown = self._home.masker.data([cause.to_json() for cause in causes])
         stopped = trace["script_execution"] == "failed_conditions"
         for cause, text in zip(causes, shown, strict=True):
@@ -67,9 +100,13 @@ class Runs:
         result = trace["script_execution"] or "running"
         if result == "aborted":
             result = "stopped early"
-        return {
+        outcome: RunOutcome = {
             "id": runnable.id,
             "result": result,
             "trace": short_id(trace),
             "causes": shown,
         }
+        if trace["state"] == "running":
+            pause = pause_of(examiner, examiner.run(runnable, trace))
+            outcome["at"] = {"words": pause.words, "file": pause.file, "line": pause.line}
+        return outcome

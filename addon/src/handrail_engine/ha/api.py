@@ -109,6 +109,10 @@ class Reply:
             return False
         return True
 
+    def has_come(self, seconds: float) -> bool:
+        """Wait so long for the result, and go on listening for it."""
+        return self._answer is not None or self._receive(seconds)
+
     def result_or(self, default: Any, *codes: str) -> Any:
         """The result, or `default` if HA answers with one of the error codes."""
         try:
@@ -211,8 +215,12 @@ class HA:
 
     def service(self, name: str, data: Json | None = None, **fields: Any) -> Any:
         """Call an action such as `automation.reload`, and wait until it has run."""
+        return self.start_service(name, data, **fields).result()
+
+    def start_service(self, name: str, data: Json | None = None, **fields: Any) -> Reply:
+        """Call an action. It runs on in HA whether or not its reply is awaited."""
         domain, _, service = name.partition(".")
-        return self.call(
+        return self.send(
             "call_service", domain=domain, service=service, service_data=data or {}, **fields
         )
 

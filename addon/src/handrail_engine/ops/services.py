@@ -5,7 +5,7 @@ from contextlib import closing
 from handrail_engine.calls.checks import Call, find_action
 from handrail_engine.calls.effects import Effects
 from handrail_engine.changes.draft import Draft
-from handrail_engine.errors import RejectedError
+from handrail_engine.errors import RefusedError, RejectedError
 from handrail_engine.ha.actions import fields_of
 from handrail_engine.ha.entities import domain_of
 from handrail_engine.home import Home
@@ -13,12 +13,15 @@ from handrail_engine.protocol.common import Items
 from handrail_engine.protocol.services import (
     ActionDetails,
     ActionField,
+    ActionResponse,
     ActionRow,
     CallAction,
     CallResult,
     ListActions,
+    ReadByAction,
     RunAction,
     ShowAction,
+    is_reading,
 )
 from handrail_engine.util.masking import is_secret_key
 from handrail_engine.util.names import matches
@@ -79,6 +82,18 @@ def show(home: Home, request: ShowAction) -> ActionDetails:
     }
 
 
+@ReadByAction.handler
+def read(home: Home, request: ReadByAction) -> ActionResponse:
+    """Check and call an action that only returns data. Nothing is journalled."""
+    checked = Call(home, request.action, "")
+    if not is_reading(checked.name):
+        raise RefusedError(f"{checked.name} is not known to only read")
+    checked.fill(request.data or {}, request.words or {}, force=request.force)
+    only = {"target": checked.target} if checked.target else {}
+    reply = home.ha.service(checked.name, checked.data, return_response=True, **only)
+    return {"response": reply["response"], "warnings": checked.warnings}
+
+
 @CallAction.handler
 def call(draft: Draft, request: CallAction) -> None:
     """Check a call of an action, or of a `script` by any of its names, and add it.
@@ -99,6 +114,8 @@ def call(draft: Draft, request: CallAction) -> None:
         target=checked.target,
         return_response=checked.wants_response(asked=request.return_response),
         hidden=hidden,
+        # Given only when true, so that it is in no other call's plan.
+        **({"until_waiting": True} if request.until_waiting else {}),
     )
     draft.warn("skipped_target", *checked.warnings)
     shown = run_action.public_params | {"entities": checked.entities}
@@ -122,8 +139,15 @@ def run(home: Home, request: RunAction) -> CallResult:
         values["variables"] = data["variables"] | values["variables"]
     with closing(effects):
         only = {"target": request.target} if request.target else {}
+        calling = home.ha.start_service(
+            action, values, return_response=request.return_response, **only
+        )
+        if runs and request.until_waiting and not runs.ends_soon(calling):
+            calling.close()
+            context = runs.context_so_far()
+            return {**effects.settle(context), "runs": runs.outcomes(context), "unfinished": True}
         try:
-            reply = home.ha.service(action, values, return_response=request.return_response, **only)
+            reply = calling.result()
         except RejectedError:
             if runs:
                 runs.outcomes(None)  # the trace tells the cause better than HA's reply

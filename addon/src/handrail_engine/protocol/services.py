@@ -69,6 +69,56 @@ class CallAction(Edit):
     wait: bool = True
     return_response: bool = False
     force: bool = False
+    # Return once the automation or script settles into a wait, if it has not ended by then.
+    until_waiting: bool = False
+
+
+# Core's actions that only return data. Each was read in Core's source: that an action has a
+# response, or is named get_, says nothing. Left out are recorder.get_history, which holds password
+# entities' values, and the media browsers, which hand out signed URLs.
+READING_ACTIONS = frozenset(
+    {
+        "calendar.get_events",
+        "easyenergy.get_energy_return_prices",
+        "easyenergy.get_energy_usage_prices",
+        "easyenergy.get_gas_prices",
+        "energyzero.get_energy_prices",
+        "energyzero.get_gas_prices",
+        "forecast_solar.get_forecast",
+        "nordpool.get_price_indices_for_date",
+        "nordpool.get_prices_for_date",
+        "recorder.get_statistics",
+        "schedule.get_schedule",
+        "tibber.get_prices",
+        "todo.get_items",
+        "weather.get_forecasts",
+        "workday.check_date",
+    }
+)
+
+
+def is_reading(action: str) -> bool:
+    """Whether an action, as typed, is one of those."""
+    return action.strip().lower() in READING_ACTIONS
+
+
+class ActionResponse(TypedDict):
+    """What an action that only reads has returned."""
+
+    response: Any
+    warnings: list[str]
+
+
+class ReadByAction(Query[ActionResponse]):
+    """Call one of the `READING_ACTIONS`. Its fields are those of `CallAction`."""
+
+    op = "services.read"
+    agents = True
+
+    action: str
+    data: dict[str, Any] | None = None
+    words: dict[str, str] | None = None
+    force: bool = False
 
 
 class StateChange(TypedDict):
@@ -81,6 +131,14 @@ class StateChange(TypedDict):
     verified: NotRequired[bool]
 
 
+class RunPlace(TypedDict):
+    """The step at which a run is that has not ended."""
+
+    words: str
+    file: str | None
+    line: int | None
+
+
 class RunOutcome(TypedDict):
     """How an automation or script that a call started has ended."""
 
@@ -88,6 +146,7 @@ class RunOutcome(TypedDict):
     result: str
     trace: NotRequired[str]
     causes: list[CauseRow]
+    at: NotRequired[RunPlace]
 
 
 class CallResult(TypedDict):
@@ -97,6 +156,8 @@ class CallResult(TypedDict):
     changed: list[StateChange]
     response: NotRequired[Any]
     runs: NotRequired[list[RunOutcome]]
+    # The run goes on in HA, and this is what has happened so far.
+    unfinished: NotRequired[bool]
 
 
 class RunAction(Act[CallResult]):
@@ -111,3 +172,4 @@ class RunAction(Act[CallResult]):
     target: Json
     return_response: bool
     hidden: Json | None = None
+    until_waiting: bool = False

@@ -1,6 +1,7 @@
 """Setting and removing one value inside an entry."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from handrail_engine.errors import LimitError, NotFoundError, RefusedError, UsageError
@@ -17,6 +18,7 @@ from .proof import TextEdit, require_own
 from .splicer import Splicer, UnprovedError
 from .typed_values import readings
 
+_APPEND = "+"
 _STEP = re.compile(r"""\[(?:"([^"]+)"|'([^']+)'|([^\]]+))\]|"([^"]+)"|((?:\\.|[^.\[\\])+)""")
 
 
@@ -87,19 +89,24 @@ def _keys(spot: Spot, steps: list[str], path: str) -> list[Any]:
     if is_unread(value):
         raise RefusedError(f"{path} is behind {value}, which cannot be read")
     if isinstance(value, list):
-        if steps[0] != str(len(value)):
+        if steps[0] not in (_APPEND, str(len(value))):
             raise UsageError(
                 f"{path}: {steps[0]} is not an index of this list of {len(value)}",
-                f"Indexes start at 0; {len(value)} appends.",
+                f"Indexes start at 0; {_APPEND} appends.",
             )
         steps = ["0", *steps[1:]]
     elif not isinstance(value, dict | None):
         raise UsageError(f"{path}: there is a single value where {steps[0]} would go")
     elif value and steps[0].isdecimal():
         raise UsageError(f"{path}: there is a mapping here, not a list with an item {steps[0]}")
+    return _keys_below(steps, path)
+
+
+def _keys_below(steps: list[str], path: str) -> list[Any]:
+    """Steps into what does not exist yet."""
     keys: list[str | None] = []
     for step in steps:
-        if step == "0":
+        if step in ("0", _APPEND):
             keys.append(None)
         elif step.isdecimal():
             raise UsageError(f"{path}: a new list starts at index 0, not {step}")
@@ -166,7 +173,8 @@ def _set(tree: Tree, trail: list[Spot], keys: list[Any], fragment: Fragment) -> 
 
 def _last_key(entry: Entry, path: str) -> str:
     """The key that tells how to read a value typed for this path."""
-    name = next((step for step in reversed(_split(path)) if not step.isdecimal()), "")
+    keys = [step for step in _split(path) if step != _APPEND and not step.isdecimal()]
+    name = keys[-1] if keys else ""
     if entry.domain == "input_boolean" and name == "initial":
         return "initial_state"
     return name
@@ -176,6 +184,8 @@ def set_value(tree: Tree, entry: Entry, path: str, value_text: str) -> TextEdit:
     """Change or add one value, keeping the entry's comments and style."""
     trail, missing, notes = _walk(entry, path)
     spot = trail[-1]
+    if missing[:1] == [_APPEND] and _is_lone(spot.value):
+        return _append_to_lone(tree, entry, path, value_text)
     keys = _keys(spot, missing, path) if missing else []
     name = _last_key(entry, path)
     *preferred, last = readings(value_text, name, None if missing else spot, spot.doc)
@@ -189,6 +199,31 @@ def set_value(tree: Tree, entry: Entry, path: str, value_text: str) -> TextEdit:
         except UnprovedError:
             continue
     return finish(tree, entry, _set(tree, trail, keys, last), notes)
+
+
+def _append_to_lone(tree: Tree, entry: Entry, path: str, value_text: str) -> TextEdit:
+    """Home Assistant takes a lone value for a list of one, which now has to be spelled out."""
+    trail, missing, notes = _walk(entry, path)
+    spot = trail[-1]
+    if len(trail) == 1 or not spot.key:
+        raise UsageError(f"{path}: there is no list here to append to")
+    if spot.link or spot.node.anchor:
+        raise RefusedError(
+            f"{path}: this single value is shared, so it is not made a list",
+            "Set the whole list instead.",
+        )
+    keys = _keys_below(missing, path)
+    first = Fragment.at(spot).under(None)
+    *preferred, last = readings(value_text, _last_key(entry, path), None, spot.doc)
+
+    def with_second(second: Fragment) -> TextEdit:
+        both = Fragment.of(f"{first.text}\n{second.under(*keys).text}")
+        return finish(tree, entry, _set(tree, trail, [], both), notes)
+
+    for fragment in preferred:
+        with suppress(UnprovedError):
+            return with_second(fragment)
+    return with_second(last)
 
 
 def unset_value(tree: Tree, entry: Entry, path: str) -> TextEdit:

@@ -98,7 +98,10 @@ def _index(text: str, length: int) -> int | None:
 
 
 def locate(data: Any, path: str) -> tuple[Any, Any]:
-    """The list or mapping that a dotted path ends in, and the last step, which may be new."""
+    """The list or mapping that a dotted path ends in, and the last step, which may be new.
+
+    A list that is missing before a last `+` is added.
+    """
     steps = path.replace("[", ".").replace("]", "").strip(".").split(".")
     for depth, text in enumerate(steps):
         last = depth + 1 == len(steps)
@@ -109,6 +112,10 @@ def locate(data: Any, path: str) -> tuple[Any, Any]:
             # Only the last step may be the index of a new item.
             if step is None or step > len(data) or (step == len(data) and not last):
                 raise NotFoundError(f"{here} has {len(data)} items, so no {text!r}", "+ appends.")
+        elif isinstance(data, dict) and text == "+":
+            raise UsageError(f"{here} is not a list, so + cannot append to it")
+        elif isinstance(data, dict) and text and text not in data and steps[depth + 1 :] == ["+"]:
+            data[text] = []
         elif not isinstance(data, dict) or not text or not (last or text in data):
             keys = ""
             if isinstance(data, dict):

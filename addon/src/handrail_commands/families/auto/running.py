@@ -5,7 +5,7 @@ from typing import Annotated
 from handrail_commands.framework.command import Effect, command
 from handrail_commands.framework.context import Context
 from handrail_commands.framework.results import Change
-from handrail_commands.verbs.actions import call
+from handrail_commands.verbs.actions import ToEnd, call
 from handrail_commands.verbs.entries import Target
 from handrail_commands.verbs.runs import read_verbs
 from handrail_engine.protocol.services import CallAction
@@ -21,10 +21,14 @@ def trigger(
     target: Target,
     *,
     conditions: Annotated[bool, "test its conditions first; HA otherwise skips them"] = False,
+    to_end: ToEnd = False,
 ) -> Change:
-    """Run an automation's actions now, wait for them, and say how the run ended."""
+    """Run an automation's actions now, and say how the run ended or where it waits."""
     data = {"skip_condition": False} if conditions else {}
-    return call(CallAction(action="automation.trigger", data={"entity_id": [target], **data}))
+    edit = CallAction(
+        action="automation.trigger", data={"entity_id": [target], **data}, until_waiting=not to_end
+    )
+    return call(edit)
 
 
 @command("auto enable", Effect.ACTION, "auto enable porch")

@@ -47,7 +47,8 @@ def try_out(
 
     parsed = parse_line(ctx.commands, line)
     made = None
-    if isinstance(parsed, Invocation) and parsed.effect in (Effect.CHANGE, Effect.ACTION):
+    if isinstance(parsed, Invocation) and parsed.command.effect in (Effect.CHANGE, Effect.ACTION):
+        ctx.options.dry_run = True  # so that an action that only reads is judged, not run
         made = call(parsed, ctx, ctx.host)
     if not isinstance(made, Change):
         raise UsageError("The policy judges only changes and actions", "Put the line in quotes.")
