@@ -45,10 +45,8 @@ def tasks(home: Site) -> None:
                 names = [re.match(r"[a-z]+( [a-z]+\b(?![._]))?", line)[0] for line in lines]  # type: ignore[index]
                 assert all(f"`{name}" in pages.page(TABLE, "") for name in names), names
                 answers = [mcp.call("handrail", command=line, stdin=stdin) for line in lines]
-                if plan := re.search(r"--confirm --plan \w+", answers[-1].out):
-                    answers.append(
-                        mcp.call("handrail", command=f"{lines[-1]} {plan[0]}", stdin=stdin)
-                    )
+                if plan := re.search(r"handrail confirm \S+", answers[-1].out):
+                    answers.append(mcp.call("handrail", command=plan[0]))
                 solved = wanted in answers[-1].out and not any(each.failed for each in answers)
                 counts.append(len(answers))
                 shown = ", ".join(f"`{name}`" for name in names) + (", confirmed" if plan else "")

@@ -1,11 +1,13 @@
 """A home with secrets planted in it, and the two kinds of caller that must never see one."""
 
+import json
 import urllib.request
 from pathlib import Path
 
 import pytest
 
 from handrail.frontends.session import Session
+from handrail.transport.instance import read_env
 from handrail_commands.framework.host import Host
 from handrail_commands.framework.options import Options
 from handrail_commands.mcp_tool.calls import Calls
@@ -75,9 +77,31 @@ def over_mcp(options):
     return ask
 
 
-@pytest.fixture(params=["gateway", "mcp"])
+def over_http(rig):
+    url = f"http://127.0.0.1:{rig.gateway_port}/mcp"
+    token = read_env(rig.dir / "agent")["GATEWAY_TOKEN"]
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+
+    def ask(line, stdin=None):
+        arguments = {"command": f"--no-wait {line} --full", "stdin": stdin}
+        call = {"name": "handrail", "arguments": arguments}
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
+        request = urllib.request.Request(url, body.encode(), headers | {"Accept": "*/*"})
+        with urllib.request.urlopen(request) as reply:
+            result = json.load(reply)["result"]
+        blocks = [block.get("text", "") for block in result["content"]]
+        # The add-on always delivers the manual, whose pages depend on what was asked before.
+        answer = [block for block in blocks if not block.startswith(("# Handrail manual", "## "))]
+        return result["isError"], "\n".join(answer)
+
+    return ask
+
+
+@pytest.fixture(params=["gateway", "mcp", "http"])
 def ask(request, rig):
     """Run a command line; returns whether it failed, and all that it printed."""
     if request.param == "gateway":
         return through_gateway(rig)
+    if request.param == "http":
+        return over_http(rig)
     return over_mcp(Options(dir=str(rig.dir)))

@@ -25,7 +25,7 @@ PROBES = [
 
 def answer(ask, line, stdin, guess):
     failed, text = ask(line.replace("GUESS", guess), stdin and stdin.replace("GUESS", guess))
-    return failed, re.sub(r"--plan \S+", "", text).replace(guess, "GUESS")
+    return failed, re.sub(r"(--plan|handrail confirm) \S+", "", text).replace(guess, "GUESS")
 
 
 @pytest.mark.parametrize(("right", "wrong"), GUESSES)

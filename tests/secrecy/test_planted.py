@@ -122,7 +122,8 @@ def test_a_pin_that_is_cleared_at_once_is_hidden_where_it_is_quoted(rig, ask):
 
 
 def test_an_app_s_log_is_followed_over_mcp(rig):
-    failed, text = over_mcp(Options(dir=str(rig.dir)))(f"app logs {rig.addon.slug} --for 0.2s")
+    line = f"app logs {rig.addon.slug} --lines 500 --for 0.2s"
+    failed, text = over_mcp(Options(dir=str(rig.dir)))(line)
     assert (failed, "is listening" in text) == (False, True), text
 
 

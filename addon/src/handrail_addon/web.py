@@ -67,6 +67,8 @@ async def read_bytes(request: web.Request) -> bytes:
         return await request.read()
     except web.HTTPRequestEntityTooLarge:
         raise LimitError(f"A request may hold {MAX_REQUEST_BYTES // 2**20} MiB at most") from None
+    except ConnectionError:
+        raise UsageError("Bad request: its sender hung up") from None
 
 
 async def read_body(request: web.Request, schema: vol.Schema) -> Json:

@@ -1,9 +1,11 @@
-"""Keep previews between shell commands, in a file for each home that only its owner reads."""
+"""Keep previews between shell commands, in files that only their owner reads."""
 
 import json
+import os
 import re
 import shlex
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from handrail_commands.framework.options import Options
@@ -20,7 +22,7 @@ _CREDENTIAL = re.compile(
 
 
 class StoredPreviews(Previews):
-    """Those of the home that some options name."""
+    """Those of the home that some options name. Each has a file, as commands may run at once."""
 
     def __init__(self, options: Options) -> None:
         self._options = options
@@ -39,19 +41,32 @@ class StoredPreviews(Previews):
             return f"{line} --dir {shlex.quote(self._options.dir)}"
         return line
 
-    def _path(self) -> Path:
+    def forget(self, plan: str) -> None:
+        """Delete its file."""
+        if os.path.exists(self._file(plan)):  # noqa: PTH110  # false, too, where it cannot be reached
+            self._file(plan).unlink(missing_ok=True)
+
+    @cached_property
+    def _folder(self) -> Path:
         return state_file(self._options).with_suffix(".previews")
 
-    def _load(self) -> dict[str, Previewed]:
-        with suppress(OSError, ValueError, TypeError, AttributeError):
-            stored = json.loads(self._path().read_bytes())
-            return {plan: Previewed(**fields) for plan, fields in stored.items()}
-        return {}
+    def _file(self, plan: str) -> Path:
+        """An id with many losses is too long for a name, and a typed one may hold anything."""
+        import hashlib
 
-    def _store(self, by_plan: dict[str, Previewed]) -> None:
+        return self._folder / f"{hashlib.sha256(os.fsencode(plan)).hexdigest()[:16]}.json"
+
+    def _all(self) -> dict[str, Previewed]:
+        by_plan = {}
+        for path in self._folder.glob("*.json"):
+            with suppress(OSError, ValueError, TypeError):
+                plan, fields = json.loads(path.read_bytes())
+                by_plan[plan] = Previewed(**fields)
+        return by_plan
+
+    def _put(self, plan: str, previewed: Previewed) -> None:
         from handrail_engine.util.disk import write_atomic
 
-        path = self._path()
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        stored = {plan: previewed._asdict() for plan, previewed in by_plan.items()}
-        write_atomic(path, json.dumps(stored).encode(), mode=0o600)
+        self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        write_atomic(self._file(plan), json.dumps([plan, previewed._asdict()]).encode(), mode=0o600)

@@ -160,7 +160,7 @@ class AddonClient:
         kind = TimedOutError if isinstance(cause, TimedOutError) else UnreachableError
         raise kind(
             f"The outcome of change {change_id} is not known: {cause.message}",
-            "The add-on finishes it or rolls it back by itself."
+            "The add-on goes on with it: an edit is finished or rolled back, and an action runs on."
             f" See `handrail change show {change_id}` before you try again.",
             code="timeout" if kind is TimedOutError else "outcome_unknown",
             change=change_id,

@@ -13,6 +13,10 @@ from mcp.client.auth import OAuthClientProvider
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.auth import AuthorizationCodeResult, OAuthClientInformationFull, OAuthClientMetadata
 
+from handrail.frontends.session import Session
+from handrail_commands.framework.options import Options
+from handrail_commands.mcp_tool.calls import Calls
+from handrail_commands.mcp_tool.jobs import Jobs
 from handrail_commands.output.narrow import tokens
 from rig.errors import HAError
 from tests.addon.gateway.parties import runs
@@ -193,7 +197,9 @@ async def test_through_has_own_login(rig, admin, ha_url, policy):
         (request,) = admin.json("gateway pending")["items"]
         assert runs(rig) == before
         admin("gateway approve", request["id"])
-        assert (await call.ok(suggested(waiting))).startswith("Done:")
+        done = await call.ok(suggested(waiting))
+        assert done.startswith("Done:")
+        assert f"counter.runs: {before} -> {before + 1}" in done
     audit = admin.json("gateway audit --agent ha:owner")["items"]
     assert [row["status"] for row in audit] == ["done", "denied"]
     assert (runs(rig), rig.state("lock.front_door")["state"]) == (before + 1, "locked")
@@ -234,3 +240,55 @@ def test_it_outlasts_a_restart_and_turning_it_off_leaves_nothing(rig, admin, ha_
     assert not admin.json("gateway url show")["on"]
     with pytest.raises(HAError):
         rig.rest("POST", "/api/mcp", LIST)
+
+
+def test_turning_it_on_starts_a_gateway_that_is_off_and_keeps_the_owners_server(rig, admin):
+    flows = "/api/config/config_entries/flow"
+    form = rig.rest("POST", flows, {"handler": "mcp_server"})
+    own = rig.rest("POST", f"{flows}/{form['flow_id']}", {})["result"]
+    options = rig.addon.options
+    rig.stop_addon()
+    rig.addon.saved_options = options | {"gateway": options["gateway"] | {"enabled": False}}
+    rig.start_addon()
+    assert admin("gateway pending", check=False).error["code"] == "gateway_off"
+    (standing,) = admin.json("gateway url on")["results"]
+    assert "handrail__handrail" in post(rig.url + standing["path"], rig.token).text
+    assert rig.addon.options == rig.addon.validate(options)
+    admin("gateway url off")
+    (kept,) = rig.ws("config_entries/get", domain="mcp_server")
+    assert (kept["entry_id"], kept["title"]) == (own["entry_id"], "All LLM APIs")
+    rig.rest("DELETE", f"/api/config/config_entries/entry/{own['entry_id']}")
+
+
+async def test_a_request_stays_open_when_the_host_must_answer(rig, admin, agent, policy):
+    before = runs(rig)
+    calls = Calls(Session(Options(dir=str(agent.folder))), allow_writes=True, manual=False)
+    jobs = Jobs(calls, seconds=3)
+
+    async def answer(line):
+        finished = await jobs.call(line, None, read_only=False)
+        while finished.blocks[0].startswith("Still open: it runs on"):
+            finished = await jobs.call(finished.blocks[0].split("Next: ")[1], None, read_only=False)
+        return finished
+
+    waiting, not_run = (await answer("script run count\nscript run count")).blocks
+    assert "Not run" in not_run
+    (request,) = admin.json("gateway pending")["items"]
+    again = await answer(suggested(waiting))
+    assert (again.failed, again.blocks[0].startswith("Still open")) == (False, True)
+    admin("gateway approve", request["id"])
+    assert (await answer(f"wait {request['id']}")).blocks[0].startswith("Done:")
+    assert runs(rig) == before + 1
+
+
+def test_an_action_that_only_reads_needs_no_approval_but_obeys_rules(rig, admin, agent, policy):
+    line = "svc call recorder.get_statistics start_time=2026-01-01T00:00:00 statistic_ids=a:b"
+    line += """ period=day types='["sum"]'"""
+    assert agent.json(line)["results"][0]["response"] == {"statistics": {}}
+    assert admin.json("gateway policy test", line)["decision"] == "allow"
+    policy("rules: [deny: {action: recorder.*}]")
+    assert agent(line, check=False).error["code"] == "denied"
+    policy("rules: [ask: {domain: recorder}]")
+    request = agent.ask(line)
+    admin("gateway approve", request)
+    assert '{"statistics":{}}' in agent("gateway wait", request).out

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -55,6 +56,15 @@ def test_when_off_nothing_of_it_is_loaded(standalone):
     assert not listens(port)
     assert "handrail_addon.routes" in log.read_text()
     assert "handrail_addon.gateway" not in log.read_text()
+
+
+def test_the_mcp_sdk_is_not_loaded_until_it_is_used(standalone):
+    admin, port, log = standalone(enabled=True)
+    until(lambda: listens(port), "the gateway listens")
+    assert admin.json("gateway agent add bot")["mcp_url"] == f"http://127.0.0.1:{port}/mcp"
+    assert admin("gateway url on", check=False).error["code"] == "no_supervisor"
+    assert not admin.json("gateway url show")["available"]
+    assert not re.search(r"\| +(mcp|pydantic|handrail_commands)\b", log.read_text())
 
 
 def test_a_missing_certificate_never_means_plain_http(standalone):

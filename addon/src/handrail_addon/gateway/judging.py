@@ -57,12 +57,12 @@ def judge(plan: Plan, preview: Preview, policy: Policy) -> Judgement:
 
 
 def _only_reads(plan: Plan) -> bool:
-    return all(
-        isinstance(step, Action)
-        and step.name == RunAction.op
-        and step.params["action"] in READING_ACTIONS
-        for step in plan.steps
-    )
+    for step in plan.steps:
+        if not isinstance(step, Action) or step.name != RunAction.op:
+            return False
+        if step.params["action"] not in READING_ACTIONS:
+            return False
+    return True
 
 
 def _flags(deeds: list[Deed]) -> list[str]:

@@ -30,26 +30,28 @@ class Previews:
         """Keep a preview, and return the line that applies it; nothing if it is not kept."""
         if len(previewed.stdin or "") > _MAX_STDIN:
             return ""
-        others = [item for item in self._recent().items() if item[0] != plan]
-        self._store(dict([*others, (plan, previewed)][-KEPT_PREVIEWS:]))
+        self._put(plan, previewed)
+        newest_first = sorted(self._all().items(), key=lambda item: item[1].time, reverse=True)
+        for number, (other, kept) in enumerate(newest_first):
+            if number >= KEPT_PREVIEWS or _is_old(kept):
+                self.forget(other)
         return f"handrail confirm {plan}"
 
     def recall(self, plan: str) -> Previewed | None:
         """A preview, unless it is too old or has been used."""
-        return self._recent().get(plan)
+        kept = self._all().get(plan)
+        return None if kept is None or _is_old(kept) else kept
 
     def forget(self, plan: str) -> None:
         """An action's plan stays the same after it has run, and must not be confirmed twice."""
-        recent = self._recent()
-        if recent.pop(plan, None):
-            self._store(recent)
+        self._by_plan.pop(plan, None)
 
-    def _recent(self) -> dict[str, Previewed]:
-        oldest = time.time() - KEPT_SECONDS
-        return {plan: kept for plan, kept in self._load().items() if kept.time > oldest}
+    def _all(self) -> dict[str, Previewed]:
+        return self._by_plan.copy()
 
-    def _load(self) -> dict[str, Previewed]:
-        return self._by_plan
+    def _put(self, plan: str, previewed: Previewed) -> None:
+        self._by_plan[plan] = previewed
 
-    def _store(self, by_plan: dict[str, Previewed]) -> None:
-        self._by_plan = by_plan
+
+def _is_old(previewed: Previewed) -> bool:
+    return time.time() - previewed.time > KEPT_SECONDS

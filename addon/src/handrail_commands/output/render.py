@@ -15,7 +15,13 @@ from handrail_commands.framework.results import (
     Stream,
 )
 from handrail_engine.errors import HandrailError, UsageError
-from handrail_engine.protocol.reports import Outcome, ReportStatus, as_outcome, has_ended
+from handrail_engine.protocol.reports import (
+    NOT_UNDOABLE,
+    Outcome,
+    ReportStatus,
+    as_outcome,
+    has_ended,
+)
 from handrail_engine.util.json import Json
 from handrail_engine.util.masking import mask_keys, mask_urls
 
@@ -271,7 +277,9 @@ def _particulars(data: "Outcome") -> Iterator[str]:
     for step in data["steps"]:
         if step["type"] == "action" and step["action"] != data["title"]:
             yield f"Runs: {step['action']}"
-    yield from data["notes"]
+    # Of an action that has been sent, that goes without saying.
+    is_sent_action = data["status"] != ReportStatus.PREVIEW and not data["diff"]
+    yield from (note for note in data["notes"] if not (is_sent_action and note == NOT_UNDOABLE))
     for warning in data["warnings"]:
         yield f"warning: {warning}"
     for loss in data.get("losses", ()):

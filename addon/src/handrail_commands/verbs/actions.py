@@ -44,7 +44,7 @@ def json_object(text: str | None) -> Json:
 
 def call(edit: CallAction) -> Change:
     """A change that calls one action."""
-    return Change([edit], render=_results)
+    return Change([edit], render=call_lines)
 
 
 def read_by_action(ctx: Context, request: ReadByAction) -> Report | ChangeResult:
@@ -56,7 +56,7 @@ def read_by_action(ctx: Context, request: ReadByAction) -> Report | ChangeResult
             raise
         outcome = ctx.apply(Change([CallAction(**request.params)]))
         ctx.host.progress("")
-        return ChangeResult(outcome, _results)
+        return ChangeResult(outcome, call_lines)
     # In the shape of any other call's outcome.
     result: CallResult = {"targets": [], "changed": [], "response": reply["response"]}
     data = {"status": ReportStatus.DONE, "results": [result]}
@@ -71,7 +71,8 @@ def _response(data: Json) -> Iterator[str]:
         yield from lines if len(lines) > 1 else [f"{key}: {as_json(value)}"]
 
 
-def _results(results: list[CallResult]) -> Iterator[str]:
+def call_lines(results: list[CallResult]) -> Iterator[str]:
+    """What became of each call's targets and runs."""
     for result in results:
         rows = []
         if "runs" in result:

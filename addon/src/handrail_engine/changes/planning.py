@@ -12,7 +12,7 @@ from handrail_engine.errors import HandrailError, LimitError, UsageError
 from handrail_engine.home import Home
 from handrail_engine.journal.steps import Action, ApiWrite, FileEdit, Step, outline, to_json
 from handrail_engine.protocol.policy_rules import ReviewRules
-from handrail_engine.protocol.reports import Preview, ReportStatus
+from handrail_engine.protocol.reports import NOT_UNDOABLE, Preview, ReportStatus
 from handrail_engine.protocol.requests import Role
 from handrail_engine.protocol.resources import ResourceName
 from handrail_engine.util.json import Json, encode
@@ -200,7 +200,7 @@ def make_plan(home: Home, edits: Sequence[Json]) -> Plan:
         home.handle(ReviewRules(), plan)
     plan.foresee()
     if plan.steps and not plan.undoable:
-        draft.notes.append("This cannot be undone.")
+        draft.notes.append(NOT_UNDOABLE)
     plan.digest = _digest(plan)
     return plan
 

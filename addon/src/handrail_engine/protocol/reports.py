@@ -8,6 +8,8 @@ from handrail_engine.util.json import Json
 if TYPE_CHECKING:
     from .backtests import Backtests
 
+NOT_UNDOABLE = "This cannot be undone."
+
 
 class ReportStatus(enum.StrEnum):
     """How a change stands for its caller. A failure is an error, and has no report."""

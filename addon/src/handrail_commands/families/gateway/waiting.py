@@ -6,6 +6,7 @@ from handrail_commands.framework.command import Effect, command
 from handrail_commands.framework.context import Context
 from handrail_commands.framework.results import ChangeResult, Report
 from handrail_commands.output.render import still_open
+from handrail_commands.verbs.actions import call_lines
 from handrail_commands.verbs.agent_tools import tool_result
 from handrail_commands.verbs.arguments import RequestId
 from handrail_commands.verbs.pictures import approved
@@ -33,7 +34,8 @@ def wait(ctx: Context, id: RequestId) -> ChangeResult | Report:
     if "tool" in answer["details"]:
         ctx.options.json = True
         return tool_result(answer)
-    return ChangeResult(answer, seen=ctx.host.for_model)
+    only_calls = len(answer["details"].get("calls", ())) == len(answer.get("results", ()))
+    return ChangeResult(answer, call_lines if only_calls else None, seen=ctx.host.for_model)
 
 
 def _open(request: OpenRequest) -> Iterator[str]:
