@@ -7,7 +7,7 @@ import pytest
 
 from handrail_engine.editing.device_pairs import pair_up
 from tests.managing import home
-from tests.support import until
+from tests.support import needs_newest_core, until
 
 OLD, NEW = "light.bed_light", "light.ceiling_lights"
 REPLACE = "device replace 'Bed Light' 'Ceiling Lights'"
@@ -112,6 +112,7 @@ def test_an_id_is_not_taken_over_where_that_would_mislead(rig, do, unchanged):
 
 
 def test_a_reference_without_a_counterpart_blocks_it(rig, do, unchanged):
+    needs_newest_core(rig, "battery sensors in its demo")
     old, new = "sensor.outside_temperature", "sensor.carbon_dioxide"
     mqtt = {"trigger": "device", "domain": "mqtt", "device_id": home.device_of(rig, old)}
     board = {"views": [{"cards": [{"entity": old}, {"type": "custom:x", "when": mqtt}]}]}

@@ -82,6 +82,16 @@ def test_the_entities_are_the_same_and_an_undo_restores_all(rig):
     assert entities(rig) == before
 
 
+def test_a_block_with_an_interval_is_a_loss_only_where_core_still_loads_it(rig):
+    path = rig.config_dir / "sensors" / "split.yaml"
+    text = path.read_text()
+    path.write_text(f"{text}  scan_interval: 30\n")
+    preview = Lines(rig)("config modernize sensor.apart")
+    path.write_text(text)
+    codes = [loss["code"] for loss in preview["losses"]]
+    assert codes == (["runs_twice"] if rig.core.version.startswith("2026.4.") else [])
+
+
 def test_an_id_that_something_else_has_taken_is_not_doubled(rig):
     if rig.core.version.startswith("2026.4."):
         pytest.skip("Core 2026.4 still runs the entity itself")

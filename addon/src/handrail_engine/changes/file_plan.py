@@ -4,18 +4,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from handrail_engine.checks.legacy import made_by_legacy
+from handrail_engine.checks.legacy import loads_legacy, made_by_legacy
 from handrail_engine.errors import RefusedError, RejectedError, UnreachableError
 from handrail_engine.ha.api import Reply
 from handrail_engine.home.running import Running
 from handrail_engine.journal.steps import FileEdit
 from handrail_engine.tree import Entry, Tag, Tree
 from handrail_engine.tree.entries import integration, ref
+from handrail_engine.tree.legacy import legacy_blocks
 from handrail_engine.util.json import Json
 from handrail_engine.util.prose import some
 
 from .draft import Draft
 from .impact import Impact, compare
+from .notices import Loss
 from .reloads import reload_action
 from .validation import validate
 
@@ -64,6 +66,8 @@ def plan_files(draft: Draft, files: Sequence[FileEdit]) -> FilePlan:
     _check_leftovers(draft, plan, running)
     validate(draft, plan.impact, running, actions)
     _note_reloads(draft, plan)
+    if "template" in plan.reloads:
+        _foresee_doubles(draft, old)
     if lost := set(_lost(plan.impact, running)):
         draft.lost_entities.update(lost - made_by_legacy(home, new, running))
     return plan
@@ -161,6 +165,23 @@ def _note_reloads(draft: Draft, plan: FilePlan) -> None:
             f"Restart needed: {', '.join(plan.needs_restart)} cannot be reloaded."
             " Run `handrail restart` afterwards."
         )
+
+
+def _foresee_doubles(draft: Draft, tree: Tree) -> None:
+    """An old Core keeps a block with an interval on a platform apart, and reloads only one."""
+    domains = set()
+    for block in legacy_blocks(tree):
+        if not block.item and "scan_interval" in block.slot.value:
+            domains.add(block.domain)
+    if not domains or not loads_legacy(draft.home):
+        return
+    draft.needs_restart.append("template")
+    for domain in sorted(domains):
+        message = (
+            f"This Core cannot reload a legacy {domain} block that has a `scan_interval`. Until"
+            f" `handrail restart`, a template {domain} may run on as it was, or twice."
+        )
+        draft.losses.append(Loss("runs_twice", domain, message))
 
 
 def _lost(impact: Impact, running: Running) -> Iterator[str]:

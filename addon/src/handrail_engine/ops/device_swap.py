@@ -28,21 +28,23 @@ def replace(draft: Draft, request: ReplaceDevice) -> None:
     """Pair the entities, then move the references, the places and, where it can be, the ids."""
     swap = _swap(draft, request)
     draft.titles.append(f"Replace the device {device_name(swap.old)} with {device_name(swap.new)}")
-    obstacles = dict.fromkeys((pair.old["id"] for pair in swap.pairs), "")
-    if not request.new_ids:
-        obstacles = _obstacles(draft, swap.pairs)
-    heirs = [pair for pair in swap.pairs if pair.old["id"] not in obstacles]
-    others = [pair for pair in swap.pairs if pair.old["id"] in obstacles]
-    parked = _parking_ids(draft, heirs)
+    obstacles = {} if request.new_ids else _obstacles(draft, swap.pairs)
+    # Either the references move to the new entity, or that is renamed to the old id.
+    moves = {}
+    renames = {}
+    for old, new, _ in swap.pairs:
+        if request.new_ids or old["id"] in obstacles:
+            moves[old["entity_id"]] = new["entity_id"]
+        else:
+            renames[new["entity_id"]] = old["entity_id"]
+    parked = _parking_ids(draft, renames.values())
     _show_pairs(draft, swap, parked, obstacles)
-    moves = {pair.old["entity_id"]: pair.new["entity_id"] for pair in others}
-    DeviceMove(draft, swap, moves).plan(allow_partial=request.allow_partial)
-    if heirs:
-        renames = {pair.new["entity_id"]: pair.old["entity_id"] for pair in heirs}
+    DeviceMove(draft, swap, moves).plan(allow_partial=request.allow_partial, quiet=bool(renames))
+    if renames:
         Move(draft, renames, renaming=True).plan(allow_partial=request.allow_partial, quiet=True)
     _move_places(draft, swap)
-    if heirs:
-        _hand_over_ids(draft, heirs, parked)
+    if renames:
+        _hand_over_ids(draft, renames, parked)
 
 
 def _swap(draft: Draft, request: ReplaceDevice) -> Swap:
@@ -114,12 +116,11 @@ def _unit(draft: Draft, entry: Json) -> object:
     return state.get("attributes", {}).get("unit_of_measurement")
 
 
-def _parking_ids(draft: Draft, heirs: list[Pair]) -> dict[str, str]:
+def _parking_ids(draft: Draft, entity_ids: Iterable[str]) -> dict[str, str]:
     """An id for each old entity that gives its own away. Nothing has, or has had, that id."""
     taken = draft.registries["entity"].keys() | draft.home.states.keys() | draft.new_entities
     parked = {}
-    for pair in heirs:
-        entity_id = pair.old["entity_id"]
+    for entity_id in entity_ids:
         free = f"{entity_id}_replaced"
         number = 1
         while free in taken or recorded(draft.home.ha, [free]):
@@ -190,22 +191,19 @@ def _move_labels(draft: Draft, kind: str, rows: Iterable[tuple[Json, Json]]) -> 
     assign(draft, kind, "labels", values)
 
 
-def _hand_over_ids(draft: Draft, heirs: list[Pair], parked: dict[str, str]) -> None:
+def _hand_over_ids(draft: Draft, renames: dict[str, str], parked: dict[str, str]) -> None:
     """Rename the old entities out of the way, and the new ones into their place.
 
     History is kept by entity id, and follows a rename unless the recorder knows the new id. So it
     is first told of the ids that either entity will leave for, now or in an undo.
     """
     rows = draft.registries["entity"]
-    leaving_for = {}
-    for old, new, _ in heirs:
-        leaving_for[parked[old["entity_id"]]] = leaving_for[new["entity_id"]] = old["entity_id"]
+    leaving_for = renames | {parking_id: old_id for old_id, parking_id in parked.items()}
     before = draft.read(ResourceName.RECORDED_IDS, leaving_for)
     staying = recorded(draft.home.ha, parked)
     after = {name: before[name] or owner in staying for name, owner in leaving_for.items()}
     label = "ids known to the recorder"
     draft.write(ResourceName.RECORDED_IDS, leaving_for, after, label=label, before=before)
-    renames = {pair.new["entity_id"]: pair.old["entity_id"] for pair in heirs}
     for moves in (parked, renames):
         assign(draft, "entity", "entity_id", [(rows[old], new) for old, new in moves.items()])
         draft.writes[-1].key["leaves_history"] = True

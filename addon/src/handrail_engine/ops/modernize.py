@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from handrail_engine.changes.draft import Draft
-from handrail_engine.changes.notices import Loss
 from handrail_engine.checks.legacy import loads_legacy
 from handrail_engine.editing.find_entry import find_entry
 from handrail_engine.editing.modernize.legacy_moves import move_legacy
@@ -48,8 +47,6 @@ def config(draft: Draft, request: Modernize) -> None:
     draft.spares_idle = True
     draft.edit_files(outcome.files)
     _report(draft, outcome)
-    if outcome.moved:
-        _foresee_doubles(draft, tree)
     if target is None:
         draft.warn("not_read", *[f"Not looked at: {problem}" for problem in tree.skipped])
 
@@ -109,24 +106,6 @@ def _taken(home: Home, tree: Tree) -> Callable[[LegacyEntity], bool]:
         return not is_registered and entity.entity_id in in_use
 
     return is_taken
-
-
-def _foresee_doubles(draft: Draft, tree: Tree) -> None:
-    """An old Core keeps a block with an interval on a platform apart, and reloads only one."""
-    blocks = [block for block in legacy_blocks(tree) if "scan_interval" in _keys(block)]
-    if not blocks or not draft.home.online or not loads_legacy(draft.home):
-        return
-    draft.needs_restart.append("template")
-    for domain in dict.fromkeys(block.domain for block in blocks):
-        message = (
-            f"This Core cannot reload a legacy {domain} block that has a `scan_interval`. Until"
-            f" `handrail restart`, a template {domain} may run twice, the second with `_2`."
-        )
-        draft.losses.append(Loss("runs_twice", domain, message))
-
-
-def _keys(block: LegacyBlock) -> list[str]:
-    return [] if block.item else list(block.slot.value)
 
 
 def _report(draft: Draft, outcome: Outcome) -> None:

@@ -177,17 +177,25 @@ def _safe(outcome: Outcome, found: list[OldKeys], roots: Iterable[Spot]) -> list
             _leave(outcome, keys, obstacle)
         else:
             safe.append(keys)
-    while True:
-        wishes = Counter[tuple[_Place, str | None]]()
-        for keys in safe:
-            wishes.update((_place(pair), new) for pair, new in _edits(keys))
-        shared = {place for (place, _), count in wishes.items() if count != meanings[place]}
-        stuck = [keys for keys in safe if any(_place(pair) in shared for pair, _ in _edits(keys))]
-        if not stuck:
-            return safe
+    # Each mapping that stays as it is may hold back others, with which it shares a key.
+    while stuck := _disputed(safe, meanings):
         for keys in stuck:
             _leave(outcome, keys, _SHARED)
         safe = [keys for keys in safe if keys not in stuck]
+    return safe
+
+
+def _disputed(found: list[OldKeys], meanings: Counter[_Place]) -> list[OldKeys]:
+    """Those with a written key that is also part of a mapping which does not ask for the same."""
+    askers: dict[tuple[_Place, str | None], list[OldKeys]] = {}
+    for keys in found:
+        for pair, new in _edits(keys):
+            askers.setdefault((_place(pair), new), []).append(keys)
+    disputed = []
+    for (place, _), asking in askers.items():
+        if len(asking) != meanings[place]:
+            disputed += asking
+    return disputed
 
 
 def _leave(outcome: Outcome, keys: OldKeys, reason: str) -> None:
