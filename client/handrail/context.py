@@ -139,8 +139,7 @@ class ClientContext(Context):
             return Where.ADDON_FIRST
         if request.is_small and connection.kept:
             return Where.CLIENT_ONLY
-        is_addon_found = "path" in connection.ingress.known
-        return Where.ADDON_FIRST if is_addon_found else Where.CLIENT_ONLY
+        return Where.ADDON_FIRST if connection.ingress.is_worth_trying else Where.CLIENT_ONLY
 
     def preview(self, change: Change) -> Preview:
         """Plan a change."""
@@ -217,4 +216,5 @@ class ClientContext(Context):
             if not is_absent or is_required or self.is_agent:
                 raise
             self.no_addon = error
+            self.connection.ingress.note_absence()
             return _NOT_ASKED

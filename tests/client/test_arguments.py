@@ -1,5 +1,10 @@
+import shlex
+
 import pytest
 
+from handrail.context import TABLE
+from handrail_commands.dispatch.parser import parse
+from handrail_commands.framework.command_table import SHARED_FAMILIES, CommandTable
 from handrail_commands.verbs.arguments import moment, pairs
 from handrail_engine.errors import UsageError
 from handrail_engine.util.durations import duration
@@ -27,3 +32,10 @@ def test_pairs():
     for words in (["a"], ["=b"], ["a=1", "a=2"]):
         with pytest.raises(UsageError):
             pairs(words)
+
+
+def test_a_line_finds_its_command_in_the_modules_that_name_it():
+    for command in TABLE.all_commands():
+        words = shlex.split(command.examples[0])
+        table = CommandTable(SHARED_FAMILIES, "handrail.commands").for_line(words)
+        assert parse(table, words).command is command

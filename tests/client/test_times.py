@@ -9,6 +9,7 @@ import pytest
 from handrail_engine.util import zones
 from handrail_engine.util.times import brief
 from tests.support import instance
+from tests.support import until as wait_until
 
 ZONE = "Asia/Kathmandu"
 ELSEWHERE = {"TZ": "America/Los_Angeles"}
@@ -23,9 +24,9 @@ def abroad(rig):
 
 @pytest.mark.parametrize("through_addon", [True, False])
 def test_text_has_the_local_time_and_json_its_offset(cli, abroad, tmp_path, through_addon):
-    instance(tmp_path, HA_URL=abroad.url, HA_TOKEN=abroad.token)
-    if through_addon:
-        cli("companion", "status", "--dir", tmp_path)
+    instance(
+        tmp_path, HA_URL=abroad.url, HA_TOKEN=abroad.token if through_addon else abroad.guest_token
+    )
     state = abroad.state("sun.sun")
     changed = datetime.fromisoformat(state["last_changed"]).astimezone(ZoneInfo(ZONE))
     line = ("ent", "show", "sun.sun", "--dir", tmp_path)
@@ -39,6 +40,8 @@ def test_a_time_typed_without_a_zone_is_the_homes(cli, abroad):
     target = {"entity_id": "input_boolean.guest_mode"}
     for _ in range(2):
         abroad.ws("call_service", domain="input_boolean", service="toggle", target=target)
+    history = f"/api/history/period?filter_entity_id={target['entity_id']}"
+    wait_until(lambda: "'on'" in str(abroad.rest("GET", history)), "the recorder has it")
     now = datetime.now(ZoneInfo(ZONE))
     for minutes, is_found in ((2, True), (30, False)):
         until = now - timedelta(minutes=minutes - 3)

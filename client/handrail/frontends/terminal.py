@@ -110,6 +110,10 @@ class Shell(Host):
         self.prepare_painter()
         usual = "notepad" if os.name == "nt" else "vi"
         editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or usual
+        if editor == usual and not self.interactive:
+            raise UsageError(
+                "`edit` needs a terminal", "In a script, use `apply` or `config write`."
+            )
         try:
             words = shlex.split(editor, posix=os.name != "nt")
             code = subprocess.run([*words, path], check=False).returncode  # noqa: S603
@@ -166,7 +170,7 @@ def run_line(argv: list[str], early: Connection | None = None) -> int:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     host = Shell()
     try:
-        parsed = parse(TABLE, argv)
+        parsed = parse(TABLE.for_line(argv), argv)
         if isinstance(parsed, Help):
             from handrail_commands.dispatch.help import help_text
 

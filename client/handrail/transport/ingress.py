@@ -2,11 +2,15 @@
 
 import contextlib
 import json
+import os
+import time
 from pathlib import Path
 
 from handrail_engine.ha.api import HA
 from handrail_engine.ha.supervisor import ask_supervisor
 from handrail_engine.util.json import Json
+
+_SEARCH_AGAIN_SECONDS = 86400
 
 
 class Ingress:
@@ -21,6 +25,19 @@ class Ingress:
             stored = json.loads(cache.read_bytes()) if cache else {}
             if stored["owner"] == owner:
                 self.known = stored
+
+    @property
+    def is_worth_trying(self) -> bool:
+        """Whether the add-on is known, or a search for it would make later commands quicker."""
+        if "path" in self.known:
+            return True
+        is_due = time.time() - float(self.known.get("absent_at", 0)) > _SEARCH_AGAIN_SECONDS
+        return is_due and self._path is not None and os.access(self._path.parent.parent, os.W_OK)
+
+    def note_absence(self) -> None:
+        """Spare the next commands the search for an add-on that is not there."""
+        if "path" not in self.known and self.is_worth_trying:
+            self.remember(absent_at=str(time.time()))
 
     def cookie(self, *, renew: bool = False) -> dict[str, str]:
         """The header that ingress wants. Renew it after a 401."""
