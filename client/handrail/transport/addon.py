@@ -95,11 +95,8 @@ class AddonClient:
     def explain(self, error: HandrailError) -> None:
         """Name the older of the two, in an error that a difference in version can cause."""
         is_misfit = error.code in _MISUNDERSTANDINGS or " has no field " in error.message
-        if not is_misfit or self._version in ("", __version__):
-            return
-        is_addon_older = _numbers(self._version) < _numbers(__version__)
-        versions = f"The add-on is version {self._version}, and this command {__version__}."
-        error.hint = f"{versions} {UPDATE_ADDON if is_addon_older else UPDATE_CLIENT}"
+        if is_misfit and self._version not in ("", __version__):
+            error.hint = which_to_update(self._version)
 
     def call(self, path: str, body: Json | None = None) -> Any:
         """Make a request that is safe to repeat, mending the ingress route if need be."""
@@ -233,6 +230,13 @@ class AddonClient:
         return _NotFromAddonError(
             f"{url} answered {status}, and not from the add-on", hint, code=code, status=status
         )
+
+
+def which_to_update(addon_version: str) -> str:
+    """The hint for an add-on of another version than this command."""
+    is_addon_older = _numbers(addon_version) < _numbers(__version__)
+    versions = f"The add-on is version {addon_version}, and this command {__version__}."
+    return f"{versions} {UPDATE_ADDON if is_addon_older else UPDATE_CLIENT}"
 
 
 def _numbers(version: str) -> list[int]:

@@ -4,6 +4,7 @@ from handrail_engine import __version__
 from handrail_engine.errors import AuthError, UnreachableError
 from handrail_engine.util.json import Json
 
+from .addon import which_to_update
 from .connection import Connection
 
 
@@ -35,8 +36,8 @@ def probe_addon(connection: Connection, core: Json) -> Json:
     status = connection.companion.call("/api/status")
     if status["version"] != __version__:
         raise UnreachableError(
-            f"The add-on is version {status['version']}, and this client {__version__}",
-            "Update the older one: the add-on with `handrail app update handrail --confirm`.",
+            "The add-on and this command have different versions",
+            which_to_update(status["version"]),
             code="version_mismatch",
         )
     slug = None

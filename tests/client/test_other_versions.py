@@ -1,0 +1,30 @@
+"""A command and an add-on that do not understand each other say which one to update."""
+
+import json
+
+import pytest
+
+from handrail_engine.errors import UsageError
+from tests.support import closed_port_url, instance, web_server
+
+UNKNOWN = UsageError("Unknown operation 'doctor.sweep'", code="unknown_operation").to_wire()
+
+
+@pytest.mark.parametrize(("status", "body"), [(400, UNKNOWN), (200, {"another": "shape"})])
+@pytest.mark.parametrize(
+    ("version", "advice"), [("0.1.1", "Update the add-on"), ("0.10.0", "Update the `handrail`")]
+)
+def test_the_older_one_is_named(cli, tmp_path, status, body, version, advice):
+    def answer(handler):
+        handler.rfile.read(int(handler.headers["Content-Length"]))
+        handler.send_response(status)
+        handler.send_header("X-Handrail-Version", version)
+        handler.end_headers()
+        handler.wfile.write(json.dumps(body).encode())
+
+    with web_server(answer) as port:
+        addon = f"http://127.0.0.1:{port}"
+        instance(tmp_path, HA_URL=closed_port_url(), HA_TOKEN="token", COMPANION_URL=addon)
+        error = cli("doctor", "--json", "--dir", tmp_path, rig=False, check=False).error
+    assert f"The add-on is version {version}" in error["hint"]
+    assert advice in error["hint"]
