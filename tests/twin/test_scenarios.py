@@ -126,6 +126,31 @@ automation:
     assert "1 passed" in offline("test", "-f", "-", stdin=text).out
 
 
+def test_a_secret_behind_a_zone_a_group_a_block_or_a_built_id_casts_doubt(offline):
+    (offline.home / "configuration.yaml").write_text("""
+zone: [{name: Work, latitude: !secret north, longitude: 4, radius: 50}]
+group: {doors: {entities: [!secret door]}}
+input_number: {limit_hall: {min: 0, max: 9, initial: !secret limit}}
+template:
+  - triggers: [{trigger: time, at: !secret wake}]
+    sensor: [{name: Woken, state: "{{ now() }}"}]
+automation:
+  - triggers: [{trigger: zone, entity_id: person.a, zone: zone.work, event: enter}]
+    actions: [{action: notify.north}]
+  - triggers: [{trigger: state, entity_id: group.doors}]
+    actions: [{action: notify.door}]
+  - triggers: [{trigger: state, entity_id: sensor.woken}]
+    actions: [{action: notify.wake}]
+  - triggers: [{trigger: template, value_template: "{{ states('input_number.limit_' ~ 'hall') == '7.0' }}"}]
+    actions: [{action: notify.limit}]
+""")
+    names = ["north", "door", "wake", "limit"]
+    text = "".join(f"- steps: [wait: 1s, expect_no: notify.{name}]\n" for name in names)
+    items = offline("test", "-f", "-", "--json", stdin=text, check=False).json["items"]
+    for name, item in zip(names, items, strict=True):
+        assert f"depends on !secret {name}" in str(item)
+
+
 @pytest.mark.parametrize(
     ("text", "said"),
     [

@@ -16,6 +16,9 @@ _SHOWN = 3
 # A template, script, scene, blueprint or a secret in data may give any value.
 _INDIRECT = re.compile(r'\{[{%]|script\.|scene|use_blueprint|"data[_a-z]*":.*secret_')
 _WORDS = re.compile(r"[A-Za-z][A-Za-z0-9 _.,!?]*")
+# As in `'sensor.limit_' ~ room` and `sensor.limit_{{ room }}`; and `states.sensor | ...`.
+_ID_START = re.compile(r"""\b([a-z_]+\.[a-z0-9_]*)(?:\\?['"] *[~+]|\{|%s)""")
+_WHOLE_DOMAIN = re.compile(r"\bstates\.([a-z_]+)\b(?!\.)")
 _DROPPED = ("failed_single", "failed_max_runs")
 
 
@@ -101,6 +104,18 @@ class Runnables:
         """Those whose text names an entity."""
         pattern = re.compile(rf"\b{re.escape(entity_id)}\b")
         return [ref for ref, text in self._texts.items() if pattern.search(text)]
+
+    def building(self, entity_id: str) -> list[str]:
+        """Those whose Jinja may put an entity's id together, or go through its whole domain."""
+        return [ref for ref, starts in self._id_starts.items() if entity_id.startswith(starts)]
+
+    @cached_property
+    def _id_starts(self) -> dict[str, tuple[str, ...]]:
+        starts = {}
+        for ref, text in self._texts.items():
+            domains = [f"{domain}." for domain in _WHOLE_DOMAIN.findall(text)]
+            starts[ref] = (*_ID_START.findall(text), *domains)
+        return starts
 
     def mentions(self, name: str) -> bool:
         """Whether a name stands anywhere in the config, its blueprints or its registries."""

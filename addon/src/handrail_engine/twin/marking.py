@@ -53,10 +53,11 @@ def _mark_readers(copy: HomeCopy, secrets_by_entity: dict[str, set[str]]) -> Non
     """An automation or script that names such an entity depends on its secrets too."""
     runnables = Runnables(copy)
     for entity_id, tags in secrets_by_entity.items():
-        for ref in runnables.using(entity_id):
+        builders = runnables.building(entity_id)
+        for ref in (*runnables.using(entity_id), *builders):
             origin = copy["origins"].get(ref)
             if origin is None:
                 continue
             origin["stand_ins"] = sorted(tags.union(origin.get("stand_ins", ())))
-            if runnables.waits_on(ref, {entity_id}):
+            if ref in builders or runnables.waits_on(ref, {entity_id}):
                 origin["has_stand_in_trigger"] = True

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from handrail_engine.changes.impact import shared_block
 from handrail_engine.checks.legacy import legacy_templates
 from handrail_engine.home import Home
 from handrail_engine.protocol.twin import HomeCopy, Origin
 from handrail_engine.tree import Entry, Spot, Tree
+from handrail_engine.tree.entries import text_field
 from handrail_engine.tree.values import slug
 from handrail_twin import allowed
 from handrail_twin.messages import PLACE_KEY
@@ -15,6 +17,8 @@ from .copying import copy_home, without_tags
 
 # Deep enough for one entity in a block of `template:`.
 _PLACED_LEVELS = 4
+# Sections in which each key makes an entity, and that entity's domain.
+_KEYED = {"group": "group", "alert": "alert", "utility_meter": "sensor"}
 
 
 def placed_copy(home: Home) -> HomeCopy:
@@ -50,14 +54,15 @@ class Definition(NamedTuple):
 
 
 def definitions(home: Home) -> Iterator[Definition]:
-    """The entities of platforms, then the template entities, helpers and scenes."""
+    """Those of platforms and other sections, then the template entities, helpers and scenes."""
     yield from _of_platforms(home.tree)
+    yield from _of_keyed_sections(home.tree)
     for kind in ("template", "helper", "scene"):
         for entry in home.tree.entries(kind):
             running = home.running.candidates(entry) if home.online else []
             origin = Origin(name=entry.name, file=entry.file, line=entry.line)
             for entity_id in running or [_likely_id(entry)]:
-                yield Definition(entity_id, origin, entry.slot.value)
+                yield Definition(entity_id, origin, [entry.slot.value, shared_block(entry)])
 
 
 def entity_origins(home: Home) -> dict[str, Origin]:
@@ -79,7 +84,7 @@ def _likely_id(entry: Entry) -> str:
 
 
 def _of_platforms(tree: Tree) -> Iterator[Definition]:
-    for domain in allowed.ENTITY_DOMAINS:
+    for domain in dict.fromkeys([*allowed.ENTITY_DOMAINS, "zone"]):
         for section in tree.sections(domain):
             for item in section.spot.one_or_many():
                 if isinstance(item.value, dict) and "name" in item.value:
@@ -87,3 +92,14 @@ def _of_platforms(tree: Tree) -> Iterator[Definition]:
                     written = item.included()
                     origin = Origin(name=name, file=written.doc.name, line=written.line)
                     yield Definition(f"{domain}.{slug(name)}", origin, item.value)
+
+
+def _of_keyed_sections(tree: Tree) -> Iterator[Definition]:
+    for domain, entity_domain in _KEYED.items():
+        for section in tree.sections(domain):
+            for key, spot in section.spot.pairs().items():
+                name = str(key)
+                if domain == "utility_meter":
+                    name = text_field(spot.value, "name") or name
+                origin = Origin(name=name, file=spot.doc.name, line=spot.line)
+                yield Definition(f"{entity_domain}.{slug(name)}", origin, spot.value)
