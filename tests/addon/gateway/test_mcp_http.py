@@ -221,6 +221,15 @@ async def test_only_our_tools_are_published_and_only_to_admins(rig, ha_url):
     assert rig.state("lock.front_door")["state"] == "locked"
 
 
+def test_turning_it_on_again_mends_a_deleted_entry(rig, admin, ha_url):
+    (entry,) = rig.ws("config_entries/get", domain="mcp")
+    rig.rest("DELETE", f"/api/config/config_entries/entry/{entry['entry_id']}")
+    until(lambda: rig.ws("config_entries/flow/progress"), "Core offers it again")
+    assert "is gone" in admin.json("gateway url show")["problems"][0]
+    admin("gateway url on")
+    assert "handrail__handrail" in post(ha_url, rig.token).text
+
+
 def test_it_outlasts_a_restart_and_turning_it_off_leaves_nothing(rig, admin, ha_url):
     def ask(command):
         params = {"name": "handrail__handrail", "arguments": {"command": command}}

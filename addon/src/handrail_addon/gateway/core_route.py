@@ -99,6 +99,7 @@ class CoreRoute:
                 f"Home Assistant's Model Context Protocol integration is {server['state']}",
                 "Enable it or delete it under Settings > Devices & services.",
             )
+        publishing.drop_offers(ha, setup.discovery)
         self._addon.wait(self._announce())
         setup.entry = publishing.accept_discovery(ha, setup.discovery, setup.entry)
         self._save()
@@ -127,6 +128,7 @@ class CoreRoute:
         if setup.own_server:
             publishing.remove_entry(ha, setup.own_server)
         publishing.await_removal(ha, setup.entry)
+        publishing.drop_offers(ha, setup.discovery)
         self.setup = Setup()
         self._save()
 

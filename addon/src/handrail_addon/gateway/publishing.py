@@ -5,6 +5,7 @@
 """
 
 import time
+from collections.abc import Iterator
 
 from handrail_engine.errors import HandrailError, RefusedError, RejectedError
 from handrail_engine.ha.api import HA
@@ -45,16 +46,36 @@ def accept_discovery(ha: HA, discovery: str, entry_id: str) -> str:
                 "Handrail's entry of the Model Context Protocol Client is disabled",
                 "Enable it under Settings > Devices & services.",
             )
-        for waiting in ha.call("config_entries/flow/progress"):
-            if waiting["handler"] == "mcp" and waiting["context"].get("unique_id") == discovery:
-                step = answer(ha, f"{FLOW_PATHS['config']}/{waiting['flow_id']}", {})
-                entry_id = _created(step, "reach the add-on")
+        for waiting in _waiting_flows(ha, discovery):
+            if waiting["step_id"] == "user":  # it asks for a URL, as for any server
+                raise RefusedError(
+                    "This Home Assistant is too old to publish an add-on's MCP server",
+                    "Update it, or give the assistant a token: `handrail gateway agent add NAME`.",
+                )
+            entry_id = _created(answer(ha, _path_of(waiting), {}), "reach the add-on")
         time.sleep(_POLL_SECONDS)
     raise RejectedError(
         "Home Assistant did not take up the add-on's MCP server",
-        "Update Core if it is older than 2026.12. If you have ignored Handrail under Settings >"
-        " Devices & services, stop ignoring it.",
+        "If you have ignored Handrail under Settings > Devices & services, stop ignoring it.",
     )
+
+
+def drop_offers(ha: HA, discovery: str) -> None:
+    """End the flows that an announcement has left waiting. Each keeps the token of its time."""
+    for waiting in _waiting_flows(ha, discovery):
+        ha.rest("DELETE", _path_of(waiting))
+
+
+def _waiting_flows(ha: HA, discovery: str) -> Iterator[Json]:
+    for waiting in ha.call("config_entries/flow/progress"):
+        announcement = waiting["context"].get("discovery_key") or {}
+        # A flow is listed from its start, and has a step once it can be answered.
+        if announcement.get("key") == discovery and "step_id" in waiting:
+            yield waiting
+
+
+def _path_of(waiting: Json) -> str:
+    return f"{FLOW_PATHS['config']}/{waiting['flow_id']}"
 
 
 def add_server(ha: HA) -> str:
