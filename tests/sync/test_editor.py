@@ -58,3 +58,11 @@ def test_an_edit_made_meanwhile_is_shown_and_not_overwritten(edit, rig):
     _, seen = edit("auto edit heat_when_cold", rounds, "y\n")
     assert "#handrail: +mode: queued" in seen
     assert (running(rig)["mode"], running(rig)["triggers"][0]["above"]) == ("queued", 4)
+
+
+def test_closing_unchanged_after_an_edit_made_meanwhile_stops(edit, rig):
+    other = f"{HANDRAIL} auto set heat_when_cold mode queued --confirm >/dev/null"
+    rounds = [["above: 1 ", "above: 4 ", other], ["", ""]]
+    result, _ = edit("auto edit heat_when_cold --confirm", rounds, "")
+    assert (result.code, running(rig)["mode"]) == (1, "queued")
+    assert "above: 4 " in Path(result.err.split()[-1]).read_text()

@@ -81,7 +81,7 @@ class Editing:
             self._ctx.host.open_editor(path)
             typed = _without_reason(self._ctx.host.read(str(path)))
             path.write_bytes(typed.encode())
-            if refusal and typed == text and refusal.code != "edited_meanwhile":
+            if refusal and typed == text:
                 raise refusal
             text = typed
             try:
