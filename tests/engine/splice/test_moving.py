@@ -75,3 +75,16 @@ def test_every_entry_moves_whole_or_is_refused(case, tmp_path):
             assert entry.value in arrived
             assert all_comments(after) == all_comments(tree)
     assert moved
+
+
+def test_a_comment_stays_under_a_new_domain_key_and_moves_again(tmp_path):
+    files = {
+        "configuration.yaml": f"{MAIN}automation:\n  # At dusk\n  - id: a\n  - id: b\n",
+        "packages/x.yaml": "sun:\n",
+    }
+    tree = tree_of(tmp_path, files)
+    moved = splice.move(tree, tree.find("automation", "a"), "packages/x.yaml").files
+    assert moved["packages/x.yaml"] == b"sun:\nautomation:\n  # At dusk\n  - id: a\n"
+    tree = tree.after(moved)
+    moved = splice.move(tree, tree.find("automation", "a"), "packages/y.yaml").files
+    assert moved["packages/y.yaml"] == b"automation:\n  # At dusk\n  - id: a\n"

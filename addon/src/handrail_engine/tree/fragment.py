@@ -21,6 +21,8 @@ class Fragment:
     """Text at the left margin with LF endings, and its parse."""
 
     doc: Document
+    # Made by `under`: leading comments are about the entry inside, and do not rise above a key.
+    is_wrapper: bool = False
 
     @classmethod
     def of(cls, text: str) -> "Fragment":
@@ -89,6 +91,8 @@ class Fragment:
         """Whole lines for a list item (key None) or a pair, with leading comments above."""
         lead, rest = self.split_lead()
         marker = "-" if key is None else f"{inline(key)}:"
+        if self.is_wrapper and key is not None:
+            lead = ""
         text = (Fragment.of(rest) if lead else self).attach(marker, column, step=step)
         return layout.indent(lead, column) + " " * column + text
 
@@ -96,11 +100,7 @@ class Fragment:
         """The value wrapped in a mapping for each key, and in a list for each None."""
         fragment = self
         for key in reversed(keys):
-            if fragment is self or key is None:
-                text = fragment.entry(key)
-            else:  # comments stay above their entry, and do not rise to the top
-                text = fragment.attach(f"{inline(key)}:", 0)
-            fragment = Fragment.of(f"{text}\n")
+            fragment = Fragment(Fragment.of(f"{fragment.entry(key)}\n").doc, is_wrapper=True)
         return fragment
 
     def anchored(self, name: str | None) -> "Fragment":
