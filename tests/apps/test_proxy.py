@@ -35,7 +35,8 @@ def test_front_ends_go_by_the_arguments(cli, rig, flows, tmp_path):
     instance(tmp_path / "one", HA_URL=rig.url, HA_TOKEN=rig.token)
     everywhere = ("--all", "--dir", tmp_path, "--json", "app", "http", "flows", "/flows")
     assert cli(*everywhere).json["items"][0]["response"] == FLOWS
-    assert cli(*everywhere, "-X", "post", check=False).code == 1
+    assert cli(*everywhere, "-X", "post").json["status"] == "preview"
+    assert cli(*everywhere, "-X", "post", "--confirm", check=False).code == 1
     lines = "app show nope\napp http flows /flows\napp http flows /flows -d []"
     done = cli("batch", "--json", stdin=lines, check=False)
     assert [item["exit_code"] for item in done.json["items"]] == [4, 0, 1]
