@@ -154,7 +154,10 @@ class ClientContext(Context):
             return self._in_folder(change.folder).apply(change._replace(folder=None), plan)
         # Once the write is sent there is no falling back, so first see that the add-on answers.
         if self._ask_addon(change.runs_in, "/api/status", None) is _NOT_ASKED:
-            return super().apply(change, plan)
+            outcome = super().apply(change, plan)
+            if self.options.config_dir:
+                outcome["details"]["config_dir"] = self.options.config_dir
+            return outcome
         change_id = new_change_id()
         request = {"id": change_id, "edits": change.to_wire(), "plan": plan}
         if not self.is_agent:

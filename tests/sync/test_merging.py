@@ -193,3 +193,19 @@ def test_a_broken_file_on_the_home_is_overwritten_only_if_asked(merge):
     base, folder, home = versions
     assert merge(base, folder, home).unsettled == ["automations.yaml"]
     assert delays(merge(base, folder, home, winner=Side.FOLDER).result) == {"a": 2}
+
+
+def test_keep_settles_one_id_in_two_files(merge):
+    folder = files_for({"new": ("packages/a.yaml", 1)})
+    for winner, delay in ((Side.FOLDER, 1), (Side.HOME, 2)):
+        work = merge({}, folder, {"automations.yaml": automation("new", 2)}, winner=winner)
+        assert (work.unsettled, work.conflicts) == ([], ["automation new in packages/a.yaml"])
+        assert len(work.result.tree.entries("automation")) == 1
+        assert delays(work.result) == {"new": delay}
+
+
+def test_an_entry_added_to_a_deleted_file_is_named(merge):
+    name = "packages/a.yaml"
+    base = {name: files_for({"a": (name, 1)})[name]}
+    work = merge(base, {name: None}, files_for({"a": (name, 1), "b": (name, 1)}))
+    assert work.unsettled == [f"{name}: automation.The b"]

@@ -191,3 +191,59 @@ def test_diff_tells_what_ha_does_not_run(cli, do, rig, checkout):
         assert cli("config", "diff", checkout, "--exit-code", check=False).code == 1
     finally:
         path.write_text(before)
+
+
+def test_a_link_in_the_folder_is_not_passed_over(do, checkout, tmp_path):
+    replace(checkout / "configuration.yaml", "sun:", "sun:\nscene more: !include_dir_list more")
+    (checkout / "more").mkdir()
+    (tmp_path / "shared.yaml").write_text("name: Shared\nentities: {}\n")
+    (checkout / "more/outside.yaml").symlink_to(tmp_path / "shared.yaml")
+    (checkout / "inside.yaml").write_text("name: Inside\nentities: {}\n")
+    (checkout / "more/inside.yaml").symlink_to("../inside.yaml")
+    assert "more/inside.yaml, more/outside.yaml" in do.error(f"config push {checkout}").message
+    assert "symbolic link" in differing(do, checkout)["more/outside.yaml"]
+
+
+def test_a_pattern_that_fits_nothing_is_named(do, checkout):
+    assert "--also esp/* fits no" in " ".join(do(f"config push {checkout} --also esp/*")["notes"])
+
+
+def test_a_second_entry_with_one_id_is_a_loss(do, checkout):
+    replace(checkout / "automations.yaml", "id: hall_light_on_motion", "id: heat_when_cold")
+    error = do.error(f"config push {checkout} --confirm")
+    assert "id heat_when_cold" in error.fields["preview"]["losses"][0]["message"]
+
+
+def test_a_modernized_folder_is_pushed_although_ha_rejects_an_entry(cli, do, rig, checkout):
+    path = rig.config_dir / "automations.yaml"
+    before = path.read_text()
+    path.write_text(f"{before}- id: broken\n  trigger: [platform: gone]\n  action: []\n")
+    try:
+        do.confirm(f"config pull {checkout}")
+        done = cli("config", "modernize", "--confirm", "--config-dir", checkout).out
+        assert done.strip().endswith(f"--config-dir {checkout}")
+        replace(checkout / "automations.yaml", "trigger: gone", "trigger: typo")
+        assert "typo" in do.error(f"config push {checkout}").message
+        replace(checkout / "automations.yaml", "trigger: typo", "trigger: gone")
+        pushed = do.confirm(f"config push {checkout}")
+        assert "triggers: [trigger: gone]" in path.read_text()
+        do.undo(pushed)
+    finally:
+        path.write_text(before)
+        rig.ws("call_service", domain="automation", service="reload")
+        for row in rig.ws("config/entity_registry/list"):
+            if row["unique_id"] == "broken":
+                rig.ws("config/entity_registry/remove", entity_id=row["entity_id"])
+
+
+def test_comments_that_followed_a_move_outlast_the_next_pull(do, checkout, in_the_ui):
+    labelled = "sun:\nautomation more:\n  - {id: own, triggers: [], actions: []}  # own"
+    patch = do.confirm(f"config patch configuration.yaml --old 'sun:' --new '{labelled}'")
+    do.confirm(f"config pull {checkout}")
+    in_the_ui("hall_light_on_motion", mode="restart")
+    move = do.confirm("auto move heat_when_cold --into configuration.yaml")
+    do.confirm(f"config pull {checkout}")
+    assert "  # Heating\n  - id: heat_when_cold" in (checkout / "configuration.yaml").read_text()
+    assert do(f"config pull {checkout}")["status"] == "unchanged"
+    do.undo(move)
+    do.undo(patch)

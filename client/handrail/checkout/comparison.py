@@ -10,6 +10,7 @@ from handrail_engine.errors import RefusedError
 from handrail_engine.home import STATE_FOLDER
 from handrail_engine.journal.store import Journal
 from handrail_engine.protocol.sync import ReadHomeFiles
+from handrail_engine.sync.links import links_in
 from handrail_engine.sync.texts import as_stored, digest, plain
 from handrail_engine.sync.version import Side, Version, same_entry
 from handrail_engine.tree import Entry, Folder
@@ -31,7 +32,8 @@ class Comparison:
         self._folder = Folder(root)
         last = LastSync.load(self.path)
         on_disk = self._folder.walk()
-        names = {*roles_of(self._folder.load()), *(last.texts if last else ())}
+        tree = self._folder.load()
+        names = {*roles_of(tree), *(last.texts if last else ())}
         names.update(name for name in on_disk if any(fnmatchcase(name, glob) for glob in also))
         # Texts as they are stored, with their line endings.
         self.stored = {Side.FOLDER: self._read(names), Side.HOME: {}}
@@ -45,6 +47,14 @@ class Comparison:
         self.stored[Side.FOLDER] |= self._read(self.stored[Side.HOME].keys() - names)
         self.left_out = sorted(set(on_disk) - self.stored[Side.FOLDER].keys())
         self.names = names | self.stored[Side.HOME].keys()
+        # The links that only the folder has.
+        self.links = sorted(set(links_in(self._folder, tree)) - set(self.reply["links"]))
+        self.idle_patterns = []
+        for glob in also:
+            if not any(fnmatchcase(name, glob) for name in self.names):
+                self.idle_patterns.append(
+                    f"--also {glob} fits no YAML or Jinja file on either side."
+                )
         self.last = self._common_version(last)
         self._every_name = self.names | set(on_disk)
         self.sides = {side: self.version(_plain_texts(self.stored[side])) for side in Side}

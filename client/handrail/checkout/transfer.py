@@ -3,9 +3,10 @@
 from functools import cached_property
 
 from handrail_commands.framework.results import Change, ChangeResult
-from handrail_engine.errors import ConflictError
+from handrail_engine.errors import ConflictError, RefusedError
 from handrail_engine.protocol.reports import Outcome
 from handrail_engine.protocol.sync import CopyFiles
+from handrail_engine.splice.moving import EDITOR_FILES
 from handrail_engine.sync.merging import Merge
 from handrail_engine.sync.texts import digest
 from handrail_engine.sync.version import Side, Version, entry_digest, label, same_entry
@@ -33,6 +34,13 @@ class Transfer:
     def change(self) -> Change:
         """The change that writes the merged files."""
         comparison = self._comparison
+        if comparison.links and not self._is_pull:
+            raise RefusedError(
+                f"A symbolic link cannot be pushed: {some(comparison.links, _NAMED)}."
+                " Nothing was written",
+                "Put a copy of what it points to in its place.",
+            )
+        self._notes += comparison.idle_patterns
         self._handle_discarded_pulls()
         merged = self._merge()
         texts: dict[str, str | None] = {}
@@ -94,7 +102,7 @@ class Transfer:
             self._losses["conflict"] = f"Overwrites the {self._side}'s own edits to {conflicts}."
         if merge.lose_comments:
             self._losses["comments"] = (
-                f"A new comment cannot be kept in {some(merge.lose_comments)}."
+                f"The merged text has no place for a new comment: {some(merge.lose_comments)}."
             )
         return merged
 
@@ -220,7 +228,9 @@ class Transfer:
         if self._is_pull:
             # With the comments that HA's editor has dropped, so they are no edit of the folder's.
             sides = {Side.FOLDER: self._base, Side.HOME: self._source}
-            common = Merge(self._base, sides, Side.FOLDER, Side.HOME).run()
+            texts = Merge(self._base, sides, Side.FOLDER, Side.HOME).run().texts
+            # In any other file, a comment that the home lacks would next read as deleted there.
+            common = common.with_texts({name: texts.get(name) for name in EDITOR_FILES})
         steps = comparison.last.steps if comparison.last else []
         if "id" in outcome:
             steps = [*steps, self._step(outcome["id"], common, merged)]

@@ -43,7 +43,12 @@ def homes_for(invocation: Invocation) -> list[Path]:
     """The instance folders on which `--all` runs a command."""
     command = invocation.command
     options = invocation.options
-    if invocation.effect is Effect.LOCAL or options.config_dir:
+    if invocation.effect is Effect.LOCAL:
+        raise RefusedError(
+            f"`{command.name}` works on this machine, so it takes no --all",
+            "Leave that out, or name one home with --dir.",
+        )
+    if options.config_dir:
         raise RefusedError("--all works only on live homes", "Name one home with --dir.")
     names_file = any(
         param.touches_host and invocation.arguments[param.name] for param in command.params

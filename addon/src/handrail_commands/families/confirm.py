@@ -24,7 +24,8 @@ def confirm(ctx: Context, plan: Annotated[str, "the id that the preview printed"
     if previewed is None:
         raise NotFoundError(
             f"No preview {plan} is kept for this home: it is over an hour old, or has been used",
-            "Preview the change again. `handrail change ls` says what has been done.",
+            "Preview the change again. `handrail change ls` says what has been done."
+            " A preview with --all is applied by its own line, with --confirm --plan ID.",
         )
     family = ctx.commands.family(previewed.command.partition(" ")[0])
     original = Invocation(family.commands[previewed.command], previewed.arguments, ctx.options)

@@ -340,8 +340,8 @@ def still_open(status: ReportStatus, request_id: str) -> str:
 
 
 def _in_folder(data: Outcome) -> str:
-    """The option that names the local folder which a pull has changed."""
+    """The option that names the local folder which was changed in place of a home."""
     import shlex
 
-    folder = data["details"].get("copied_into")
+    folder = data["details"].get("copied_into") or data["details"].get("config_dir")
     return f" --config-dir {shlex.quote(folder)}" if folder else ""

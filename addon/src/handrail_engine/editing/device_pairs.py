@@ -41,10 +41,11 @@ def pair_up(
     def name(entry: Json) -> str:
         """Its name less the device's, so that the main entity has none."""
         full = words(entry["original_name"] or "")
-        return full.removeprefix(own_names[entry["device_id"]]).strip("_") or "its device's"
+        return full.removeprefix(own_names[entry["device_id"]]).strip("_")
 
     ways: dict[str, Callable[[Json], object]] = {
         "same name": name,
+        "each is named after its device": lambda entry: not name(entry),
         "same function": lambda entry: entry["translation_key"],
         "the only one of its class": lambda entry: entry["original_device_class"],
     }

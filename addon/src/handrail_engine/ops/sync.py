@@ -4,17 +4,21 @@ import hmac
 from fnmatch import fnmatchcase
 
 from handrail_engine.changes.draft import Draft
+from handrail_engine.changes.impact import entries_of
 from handrail_engine.changes.notices import Loss
 from handrail_engine.errors import ConflictError, RejectedError
 from handrail_engine.home import Home
 from handrail_engine.protocol.reports import ChangeStatus
 from handrail_engine.protocol.sync import CopyFiles, HomeFiles, PastPush, ReadHomeFiles
+from handrail_engine.sync.links import links_in
 from handrail_engine.sync.texts import as_stored, digest, plain, saved_like
+from handrail_engine.sync.version import same_entry
 from handrail_engine.tree.roles import roles_of
 from handrail_engine.tree.secret_uses import secrets_in, source_of
 from handrail_engine.util.prose import some
 
 _PUSHES_TOLD = 50
+_WITH_OLD_KEYS = ("automation", "script", "template")
 
 
 @ReadHomeFiles.handler
@@ -29,6 +33,7 @@ def read(home: Home, request: ReadHomeFiles) -> HomeFiles:
         "home": hmac.new(home.known_secrets.key, b"sync", "sha256").hexdigest()[:16],
         "digests": {},
         "texts": {},
+        "links": links_in(home.folder, home.tree),
         "pushes": _pushes(home),
         "not_running": [],
         "skipped": [],
@@ -100,6 +105,38 @@ def copy(draft: Draft, request: CopyFiles) -> None:
         draft.details["commit"] = request.commit
         draft.details["uncommitted"] = not request.is_clean
         _require_secrets(draft)
+        _name_duplicates(draft)
+        draft.spares_idle = _only_respells_idle(draft)
+
+
+def _name_duplicates(draft: Draft) -> None:
+    from handrail_engine.sync.merging import duplicate_ids
+
+    if ids := sorted(duplicate_ids(draft.tree) - duplicate_ids(draft.home.tree)):
+        message = f"Several entries would have the {some(ids)}, and HA runs only one of them."
+        draft.losses.append(Loss("duplicate_id", "files", message))
+
+
+def _only_respells_idle(draft: Draft) -> bool:
+    """Whether entries that HA does not run are written, and just as `config modernize` would."""
+    from handrail_engine.editing.modernize.outcome import Outcome
+    from handrail_engine.editing.modernize.respelling import respell
+
+    home = draft.home
+    if not home.online:
+        return False
+    old = entries_of(home.tree, _WITH_OLD_KEYS)
+    new = entries_of(draft.tree, _WITH_OLD_KEYS)
+    idle = []
+    for key, entry in old.items():
+        if key in new and not same_entry(entry, new[key]) and not home.running.runs(entry):
+            idle.append(key)
+    if not idle:
+        return False
+    outcome = Outcome(home.tree, home.folder.secrets())
+    respell(outcome, None)
+    modern = entries_of(outcome.tree, _WITH_OLD_KEYS)
+    return all(same_entry(modern.get(key), new[key]) for key in idle)
 
 
 def _require_secrets(draft: Draft) -> None:

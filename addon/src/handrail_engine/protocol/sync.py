@@ -31,6 +31,7 @@ class HomeFiles(TypedDict):
     home: str
     digests: dict[str, str]
     texts: dict[str, str]
+    links: list[str]
     pushes: list[PastPush]
     # With `running`: where the files differ from what HA runs, and where that cannot be told.
     not_running: list[Difference]

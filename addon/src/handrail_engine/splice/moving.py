@@ -22,7 +22,8 @@ from .splicer import Splicer
 
 # A line such as `#####` or `# -----` marks a banner, which is about the file or a part of it.
 _RULE = re.compile(r"#[ #=*_~-]{7,}$")
-_EDITOR_FILES = ("automations.yaml", "scripts.yaml", "scenes.yaml")
+# HA's own editor writes these, and drops their comments.
+EDITOR_FILES = ("automations.yaml", "scripts.yaml", "scenes.yaml")
 
 
 def move(tree: Tree, entry: Entry, into: str) -> TextEdit:
@@ -33,7 +34,7 @@ def move(tree: Tree, entry: Entry, into: str) -> TextEdit:
     slot, notes = _what_moves(entry)
     spot = slot.included()
     require_own(tree, slot)
-    start, end = _comments_above(spot)
+    start, end = comments_above(spot)
     fragment = _text_of(spot, start, end, into)
     if entry.kind == "template" and slot is not entry.block_slot:
         fragment = fragment.under(entry.domain, None)
@@ -45,7 +46,7 @@ def move(tree: Tree, entry: Entry, into: str) -> TextEdit:
     placement.into(into)
     edit, after = prove(without, placement.drafts)
     require(_meanings(after) == _meanings(tree), entry.id)
-    if entry.file in _EDITOR_FILES:
+    if entry.file in EDITOR_FILES:
         notes.append(f"HA's own editor changes only what is in {entry.file}.")
     files = {}
     for name in {*tree.files, *after.files}:
@@ -66,7 +67,7 @@ def _what_moves(entry: Entry) -> tuple[Spot, list[str]]:
     return (block if is_in_one_file and not others else entry.slot), []
 
 
-def _comments_above(spot: Spot) -> tuple[int, int]:
+def comments_above(spot: Spot) -> tuple[int, int]:
     """The stretch of comment lines that stands right above a node and is about it."""
     doc = spot.doc
     opening = layout.opening(spot)

@@ -8,8 +8,9 @@ from handrail_engine.tree.document import HAS_ALIAS, Document
 from handrail_engine.tree.fragment import Fragment
 from handrail_engine.tree.spot import Spot
 from handrail_engine.tree.values import MERGE, dump, same
+from handrail_engine.util.masking import leaves
 
-from .matching import keeps_order, match
+from .matching import id_of, keeps_order, match
 from .splicer import Splicer
 
 
@@ -61,7 +62,7 @@ class Reshaper:
 
     def _list(self, spot: Spot, wanted: Sequence[Any]) -> None:
         items = [spot.child(index) for index in range(len(spot.node.children))]
-        pairs = _in_order(match(wanted, spot.node.value, by_position=True))
+        pairs = _in_order(match_alike(wanted, spot.node.value))
         waiting = []
         for number, value in enumerate(wanted):
             if number not in pairs:
@@ -97,6 +98,47 @@ class Reshaper:
             first, stride = (1, 2) if node.kind == "map" else (0, 1)
             pending += [spot.child(index) for index in range(first, len(node.children), stride)]
         return spots
+
+
+def match_alike(ours: Sequence[Any], theirs: Sequence[Any]) -> dict[int, int]:
+    """`match`, and of the rest the steps that do the same thing, or else stand in one place."""
+    pairs = match(ours, theirs)
+    unpaired = sorted(set(range(len(theirs))) - set(pairs.values()))
+    for position, partner in _likeliest_first(ours, theirs, pairs, unpaired):
+        if position not in pairs and partner in unpaired:
+            pairs[position] = partner
+            unpaired.remove(partner)
+    for position, partner in match(ours, theirs, by_position=True).items():
+        if position not in pairs and partner in unpaired:
+            pairs[position] = partner
+    return pairs
+
+
+def _likeliest_first(
+    ours: Sequence[Any], theirs: Sequence[Any], pairs: dict[int, int], unpaired: list[int]
+) -> list[tuple[int, int]]:
+    """The leftover items that do the same thing, by how many of their values they share."""
+    their_values = {other: set(map(repr, leaves(theirs[other]))) for other in unpaired}
+    candidates = []
+    for position, item in enumerate(ours):
+        if position in pairs or not (deed := _deed(item)):
+            continue
+        values = set(map(repr, leaves(item)))
+        for other in unpaired:
+            if _deed(theirs[other]) == deed:
+                share = len(values & their_values[other]) / (len(values | their_values[other]) + 1)
+                candidates.append((-share, position, other))
+    return [(position, other) for _, position, other in sorted(candidates)]
+
+
+def _deed(item: Any) -> Any:
+    """What a step, trigger or condition without an id does, such as `light.turn_on` or `delay`."""
+    if not isinstance(item, dict) or id_of(item):
+        return None
+    for key in ("action", "service", "trigger", "platform", "condition"):
+        if isinstance(item.get(key), str):
+            return item[key]
+    return next((key for key in item if key not in ("alias", "name")), None)
 
 
 def _in_order(pairs: dict[int, int]) -> dict[int, int]:

@@ -13,7 +13,7 @@ from handrail_engine.protocol.common import Skipped
 from handrail_engine.protocol.reports import ChangeStatus
 from handrail_engine.protocol.sync import Difference
 from handrail_engine.tree import Entry
-from handrail_engine.tree.entries import KIND_OF_DOMAIN
+from handrail_engine.tree.entries import KIND_OF_DOMAIN, Section
 from handrail_engine.util.prose import some
 
 _OLDER = "HA runs another version"
@@ -37,8 +37,13 @@ class Drift:
         can_reload = reloadable(self._home.ha.call("get_services"))
         self._compare_entries()
         needing = needing_restart(self._view, core.result(), can_reload)
-        for domain in sorted({*needing, *self._awaiting_restart()}):
-            self._add("integration", domain, "", "needs a restart")
+        awaiting = self._awaiting_restart()
+        loaded = core.result()["components"]
+        for domain in sorted({*needing, *awaiting}):
+            what = "needs a restart"
+            if domain not in awaiting and domain not in loaded:
+                what = "needs a restart, or failed to start"
+            self._add("integration", domain, "", what)
         self._name_unknowns()
 
     def _add(self, kind: str, name: str, file: str, what: str, title: str = "") -> None:
@@ -91,7 +96,7 @@ class Drift:
             files: set[str] = set()
             for section in tree.sections(domain):
                 if section.spot.value:
-                    files.update(scalar.file for scalar in section.scalars())
+                    files.update(_files_of(section))
             if files & by_hand and not unedited(self._view, [domain]):
                 doubtful.append(domain)
         if "template" in doubtful:
@@ -128,6 +133,17 @@ class Drift:
                     if left == home.tree.files[step.name]:
                         unexplained.remove(step.name)
         return unexplained
+
+
+def _files_of(section: Section) -> set[str]:
+    """The files that hold a section. Packages count under their own domains."""
+    if section.domain != "homeassistant":
+        return {scalar.file for scalar in section.scalars()}
+    files: set[str] = set()
+    for key, spot in section.spot.pairs().items():
+        if key != "packages":
+            files.update(scalar.file for scalar in spot.scalars())
+    return files
 
 
 def _has_hidden_id(entry: Entry) -> bool:

@@ -6,14 +6,15 @@ from functools import cached_property
 
 from handrail_engine import splice
 from handrail_engine.errors import HandrailError
-from handrail_engine.tree import Document, Entry
+from handrail_engine.tree import Document, Entry, Tree
 from handrail_engine.tree.layout import comments
 from handrail_engine.tree.parser import parse
 from handrail_engine.tree.values import same
 
+from .remarks import with_comments
 from .values import ABSENT, ValueMerge
 from .version import Side, Version, label, same_entry
-from .wording import by_lines, reshaped, text_for
+from .wording import by_lines, reshaped, text_for, was_stripped
 
 
 class Merge:
@@ -41,8 +42,10 @@ class Merge:
         # What both sides changed, and those of them that `winner` could not settle.
         self.conflicts: list[str] = []
         self.unsettled: list[str] = []
-        # The files that would lose a comment which one side has added.
+        # The comments that one side has added and that would be lost, each with its file.
         self.lose_comments: list[str] = []
+        # The files whose text is made of both sides': the base's, the folder's and the home's.
+        self._woven: dict[str, tuple[Document, Document, Document]] = {}
 
     def run(self) -> Version:
         """The merged config. It may be used only if nothing is `unsettled`."""
@@ -59,6 +62,26 @@ class Merge:
         merged = target.with_texts(texts)
         if wanted is not None and not self.unsettled:
             merged = self._set_entries_right(merged, wanted)
+        if not self.unsettled:
+            merged = self._keep_comments(merged)
+        return merged
+
+    def _keep_comments(self, merged: Version) -> Version:
+        """A comment stays with its part, unless a person has deleted it."""
+        for base, folder, home in self._woven.values():
+            old = comments(base)
+            ours = comments(folder)
+            theirs = comments(home)
+            dropped = ours - theirs if was_stripped(base, home) else set()
+            keep = dropped | (ours - old) | (ours & theirs)
+            merged = with_comments(merged, self._folder, folder.name, keep, dropped)
+            merged = with_comments(merged, self._home, home.name, theirs - old)
+        for name, (base, folder, home) in self._woven.items():
+            if merged.texts.get(name) == self._sides[self._target].texts.get(name):
+                continue
+            for comment in sorted((comments(folder) | comments(home)) - comments(base)):
+                if not any(comment in text for text in merged.texts.values()):
+                    self.lose_comments.append(f"`{comment}` in {name}")
         return merged
 
     def _conflict(self, what: str, *, can_be_settled: bool = True) -> None:
@@ -156,8 +179,8 @@ class Merge:
         elif (text := text_for(wanted, base, folder, home)) is None:
             self._conflict(name)
             return home.text if self._winner is Side.HOME else folder.text
-        if not values.conflicts and _loses_comments(base, folder, home, text):
-            self.lose_comments.append(name)
+        if not values.conflicts:
+            self._woven[name] = (base, folder, home)
         return text
 
     @cached_property
@@ -175,6 +198,8 @@ class Merge:
 
     def _set_entries_right(self, merged: Version, wanted: dict[str, Entry | None]) -> Version:
         """Give each entry its wanted version, wherever it now stands, and prove that it has it."""
+        if self._winner:
+            merged = self._without_twins(merged, self._winner)
         for key, entry in wanted.items():
             present = merged.entries.get(key)
             if present and not same_entry(present, entry):
@@ -183,9 +208,24 @@ class Merge:
             present = merged.entries.get(key)
             if not same_entry(present, entry):
                 self._conflict(_described(entry, present), can_be_settled=False)
-        known = _duplicates(self._folder) | _duplicates(self._home)
-        for duplicate in sorted(_duplicates(merged) - known):
+        known = duplicate_ids(self._folder.tree) | duplicate_ids(self._home.tree)
+        for duplicate in sorted(duplicate_ids(merged.tree) - known):
             self._conflict(f"{duplicate}, which would be in two files", can_be_settled=False)
+        return merged
+
+    def _without_twins(self, merged: Version, winner: Side) -> Version:
+        """Where both sides have put one entry into different files, the winner's stays."""
+        for key, loser in self._sides[winner.other].entries.items():
+            own = self._sides[winner].entries.get(key)
+            if own is None or own.key is None or own.file == loser.file:
+                continue
+            copies = {}
+            for entry in merged.tree.entries(own.kind):
+                if (entry.domain, entry.key) == (own.domain, own.key):
+                    copies[entry.file] = entry
+            if own.file in copies and loser.file in copies:
+                self._conflict(_described(self._folder.entries[key], None))
+                merged = merged.with_texts(_corrected(merged, copies[loser.file], None))
         return merged
 
 
@@ -200,11 +240,6 @@ def _described(one: Entry | None, other: Entry | None) -> str:
     entry = one or other
     assert entry  # noqa: S101
     return f"{label(entry)} in {entry.file}"
-
-
-def _loses_comments(base: Document, folder: Document, home: Document, text: str | None) -> bool:
-    added = (comments(folder) | comments(home)) - comments(base)
-    return any(comment not in (text or "") for comment in added)
 
 
 def _corrected(merged: Version, present: Entry, wanted: Entry | None) -> dict[str, str | None]:
@@ -223,9 +258,10 @@ def _corrected(merged: Version, present: Entry, wanted: Entry | None) -> dict[st
     return {} if text is None else {spot.doc.name: text}
 
 
-def _duplicates(version: Version) -> set[str]:
+def duplicate_ids(tree: Tree) -> set[str]:
+    """The ids that several entries have, each as `id porch`."""
     ids = set()
-    for problem in version.tree.warnings:
+    for problem in tree.warnings:
         if problem.message.startswith("duplicate id "):
             ids.add(problem.message.partition(": ")[0].removeprefix("duplicate "))
     return ids

@@ -49,7 +49,7 @@ class ValueMerge:
         if not merged and ABSENT in (folder, home):
             return ABSENT
         if ABSENT in (folder, home):  # one side removed all of it, and the other put more in
-            return self._conflict(folder, home, path)
+            return self._conflict(folder, home, _first_added(merged, path))
         return merged
 
     def _conflict(self, folder: Any, home: Any, path: str) -> Any:
@@ -133,6 +133,13 @@ def _name_of(item: Any, position: int) -> str:
         if name := text_field(item, field):
             return name
     return id_of(item) or str(position)
+
+
+def _first_added(added: Any, path: str) -> str:
+    """The path of the first key or item that one side has put into a collection."""
+    if isinstance(added, list):
+        return _below(path, _name_of(added[0], 0))
+    return _below(path, next(iter(added)))
 
 
 def _keyed(items: list[Any], from_base: dict[int, int], side: Side) -> dict[Any, Any]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from handrail_engine.errors import HandrailError
+from handrail_engine.splice.moving import EDITOR_FILES
 from handrail_engine.splice.reshape import Reshaper
 from handrail_engine.splice.splicer import Splicer
 from handrail_engine.splice.undo_by_line import CONTEXTS, unpatch
@@ -13,11 +14,14 @@ from handrail_engine.tree.values import same
 
 
 def was_stripped(base: Document, home: Document) -> bool:
-    """Whether the home's file has lost most of its comments, as when HA's editor saves it."""
+    """Whether the home's file has lost its comments to a program, such as HA's editor."""
     if "#" not in base.text:
         return False
     had = comments(base)
-    return 2 * len(had - comments(home)) > len(had)
+    has = comments(home)
+    if home.name in EDITOR_FILES:  # somebody may have added some since
+        return bool(had) and 2 * len(had - has) >= len(had)
+    return bool(had) and not has
 
 
 def by_lines(base: str, folder: str, home: str) -> str | None:

@@ -35,6 +35,9 @@ def diff(
     ours = comparison.sides[Side.FOLDER]
     theirs = comparison.sides[Side.HOME]
     rows = differences(comparison.base, ours, theirs) + comparison.reply["not_running"]
+    for name in comparison.links:
+        what = "a symbolic link in the folder, which cannot be pushed"
+        rows.append({"id": name, "kind": "file", "name": "", "file": name, "what": what})
     has_drift = any(row["what"] != LAYOUT for row in rows)
     if text:
         from handrail_engine.util.diffs import unified
@@ -45,7 +48,7 @@ def diff(
         )
         failed = has_drift and ctx.options.exit_code
         return RawText(lines, {"items": rows}, is_diff=True, exit_code=int(failed))
-    warnings = comparison.reply["warnings"]
+    warnings = comparison.reply["warnings"] + comparison.idle_patterns
     if rows:
         warnings += [f"the folder does not load: {fault}" for fault in sorted(ours.faults)]
     return Listing(

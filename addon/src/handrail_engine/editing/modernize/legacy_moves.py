@@ -80,8 +80,13 @@ def _choose(outcome: Outcome, wanted: Wanted, taken: Callable[[LegacyEntity], bo
         for entity in asked:
             name = (entity.domain, entity.unique_id or entity.entity_id)
             fault = entity_fault(entity) or _sharing_fault(outcome.tree, entity)
-            if name in places:
+            if name in places and entity.unique_id:
                 fault = f"it is also defined at {places[name]}; delete one of the two"
+            elif name in places:
+                fault = (
+                    f"its id is also defined at {places[name]}; delete one of the two if they"
+                    " are the same, or else give the other a `default_entity_id` of its own"
+                )
             elif taken(entity):
                 fault = "another entity has that id now; rename that, or delete this one"
             if fault:
