@@ -27,7 +27,7 @@ input_boolean:
 """,
     "automations.yaml": """\
 - id: hall
-  alias: Hall
+  alias: Hall by motion
   mode: restart
   triggers: [{trigger: state, entity_id: input_boolean.motion, to: "on"}]
   actions:
@@ -118,6 +118,32 @@ def test_reading_is_reading(rig):
     for domain, _, name in (action.partition(".") for action in READING_ACTIONS):
         if domain in offered:
             assert offered[domain][name]["response"] == {"optional": False}
+
+
+def test_first_guesses_work(rig):
+    call = mcp(rig, allow_writes=True)
+    for line, expected in {
+        "entity get bed light": "id: light.bed_light",
+        "automation list": "hall",
+        "auto cat motion": "id: hall",
+        "help ent show": "Usage: handrail ent show",
+        "ent show office rgbw": "'office rgbw' was taken to mean 'light.office_rgbw_lights'",
+        "svc call weather.get_forecasts type=daily": "weather.demo_weather_south",
+        "svc call light.turn_off light.bed_light --dry-run": "turn_off on light.bed_light",
+        "camera show": "camera.demo_camera_png",
+        "find ceiling zeppelin": "These fit some: fan.ceiling_fan, light.ceiling_lights",
+    }.items():
+        assert expected in call(line), line
+    for line, expected in {
+        "ent show lights": "No entity",
+        "ent show light.office": "No entity",
+        "ent show light.bed_light light.ceiling_lights": "unrecognized",
+        "ent disable 'office rgbw'": "No entity",
+        "svc call light.turn_off entity_id='office rgbw'": "No entity",
+        "svc call light.turn_off": "needs a target",
+        "light.turn_on entity_id=light.bed_light": "svc call",
+    }.items():
+        assert expected in call(line, fails=True), line
 
 
 def test_over_mcp_each_suggested_line_works_as_printed(rig):

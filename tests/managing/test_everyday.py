@@ -96,6 +96,36 @@ def test_a_thermostat_s_history_has_its_set_points(rig, do):
     assert "later than" in do.error("ent hist climate.hvac --since 1h --until 2h").message
 
 
+def test_who_changed_a_set_point(rig, do):
+    needs_newest_core(rig, "the action calls")
+    first = rig.state("climate.hvac")["attributes"]["temperature"]
+    for value in (17.5, first):
+        call(rig, "climate.set_temperature", entity_id="climate.hvac", temperature=value)
+    by = "user Owner, climate.set_temperature"
+    wanted = [(f"temperature 17.5 -> {first:g}", by), (f"temperature {first:g} -> 17.5", by)]
+
+    def causes():
+        items = do("ent who climate.hvac")["items"]
+        return [(item["change"].replace(".0", ""), item["by"]) for item in items]
+
+    until(lambda: causes()[:2] == wanted, "the recorder has both")
+
+
+def test_lists_and_searches_leave_out_nothing_that_was_meant(rig, do):
+    rig.rest(
+        "POST", "/api/states/vacuum.old", {"state": "idle", "attributes": {"battery_level": 3}}
+    )
+    warnings = do("ent ls --device-class battery")["warnings"]
+    rig.rest("DELETE", "/api/states/vacuum.old")
+    assert "attribute: vacuum.old 3" in warnings[0]
+    assert "climate.hvac" in [item["id"] for item in do("find thermostat")["items"]]
+    admin = Party(rig.dir)
+    areas = [area["area_id"] for area in rig.ws("config/area_registry/list")]
+    apart = [row["id"] for area in areas for row in do(f"ent ls --area {area}")["items"]]
+    both = admin.json(f"ent ls --area {','.join(areas)} --fields id,area")["items"]
+    assert [row["id"] for row in both if row["area"]] == sorted(apart) != []
+
+
 def test_a_light_s_history_has_the_brightness_that_was_asked_for(rig, do):
     needs_newest_core(rig, "the action calls")
 
@@ -153,9 +183,11 @@ def test_a_jump_is_taken_out(rig, do):
         return {round(after - before, 3) for before, after in pairwise(hourly_sums(rig))}
 
     with a_jump(rig) as jump:
+        assert do("recorder fix")["plan"] == do(f"recorder fix {METER}")["plan"]
         do.confirm(f"recorder fix {METER}")
         assert hours() == {0.7}
         assert "No jump" in do.error(f"recorder fix {METER}").message
+        assert "No jump" in do.error("recorder fix").message
         do.confirm(f"recorder fix {METER} --at {jump['hour']} --to 2")
         assert hours() == {0.7, 2}
 

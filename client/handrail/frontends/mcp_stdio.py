@@ -16,7 +16,9 @@ def serve(calls: Calls, *, allow_writes: bool) -> None:
     async def find_jobs(_meta: object) -> Jobs:
         return jobs
 
-    server = make_server(calls.commands, find_jobs, allow_writes=allow_writes)
+    server = make_server(
+        calls.commands, find_jobs, allow_writes=allow_writes, is_agent=calls.is_agent
+    )
 
     async def talk() -> None:
         async with stdio_server() as (reading, writing):

@@ -173,6 +173,32 @@ async def test_a_change_waits_for_a_person_and_the_lock_stays_locked(rig, admin,
     assert (runs(rig), rig.state("lock.front_door")["state"]) == (before, "locked")
 
 
+async def test_confirm_goes_straight_to_a_person_and_never_past_everybody(
+    rig, admin, setup, policy
+):
+    scripts = rig.config_dir / "scripts.yaml"
+    before = scripts.read_text()
+    async with connected(setup["mcp_url"], setup["token"]) as call:
+        doubtful = "{action: light.turn_on, target: {entity_id: light.nope}}"
+        text = await call.ok(f"script set count sequence.+ '{doubtful}' --confirm")
+        assert ("warning:" in text, "not been sent" in text) == (True, True)
+        assert admin.json("gateway pending")["items"] == []
+
+        waiting = await call.ok("script set count description Direct --confirm --no-wait")
+        (request,) = admin.json("gateway pending")["items"]
+        assert scripts.read_text() == before
+        admin("gateway approve", request["id"])
+        done = await call.ok(suggested(waiting))
+        assert "description: Direct" in scripts.read_text()
+
+        policy("rules: [allow: {kind: [config, call]}]")
+        _, (preview, later, *_) = await call(f"{suggested(done)}\nscript run count")
+        assert ("No person will see it" in preview, "Not run" in later) == (True, True)
+        assert "description: Direct" in scripts.read_text()
+        await call.ok(suggested(preview))
+    assert scripts.read_text() == before
+
+
 def test_a_wrong_token_and_a_revoked_agent_get_nothing(rig, admin, setup):
     gone = admin.json("gateway agent add gone")["token"]
     assert post(setup["mcp_url"], gone).status_code == 200

@@ -36,7 +36,7 @@ from .agent_home import AgentHome
 from .approvals import Approvals, denial
 from .deed import Deed
 from .judging import Judgement, judge
-from .policy import ALLOW, DEFAULT, DENY, Policy
+from .policy import ALLOW, DEFAULT, DENY, NO_RULE, Policy
 from .reach import guard_of
 from .store import Store
 from .written import WrittenNumbers
@@ -53,11 +53,6 @@ JUDGEMENTS_AT_ONCE = 2
 # No request waits longer for its backtest.
 BACKTEST_SECONDS = 6
 _WITHHELD = "not shown to this agent"
-_FORECAST = {
-    "allow": "The policy allows this.",
-    "ask": "This will wait for a person's approval. That is because of {}.",
-    "deny": "The policy denies this: {}.",
-}
 
 
 class Gateway:
@@ -222,7 +217,7 @@ class Gateway:
         preview, judgement = await self.judge(agent, edits)
         if judgement:
             preview["policy"] = decision = judgement.verdict.decision
-            preview["notes"].append(_FORECAST[decision].format(some(judgement.view["reasons"], 3)))
+            preview["notes"].append(_forecast(decision, judgement.view["reasons"]))
         return preview
 
     async def backtest(self, agent: str, edits: list[Json]) -> list[str]:
@@ -306,6 +301,17 @@ def judged(
     if judgement:  # the agent is told these too
         judgement.view["reasons"] = boundary.mask(judgement.view["reasons"])
     return boundary.change(preview), judgement
+
+
+def _forecast(decision: str, reasons: list[str]) -> str:
+    if decision == ALLOW:
+        return "The policy allows this."
+    if decision == DENY:
+        return f"The policy denies this: {some(reasons, 3)}."
+    waits = "This will wait for a person's approval."
+    if special := [reason for reason in reasons if not reason.endswith(f"({NO_RULE})")]:
+        return f"{waits} That is because of {some(special, 3)}."
+    return waits
 
 
 def _guesses_in(home: Home, edits: list[Json]) -> set[str] | None:

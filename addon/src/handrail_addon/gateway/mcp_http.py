@@ -76,7 +76,7 @@ async def _serve(request: web.Request, find_jobs: FindJobs) -> web.Response:
         "headers": [(name.lower(), value) for name, value in request.raw_headers],
     }
     manager = StreamableHTTPSessionManager(
-        make_server(AgentSession.commands, find_jobs, allow_writes=True),
+        make_server(AgentSession.commands, find_jobs, allow_writes=True, is_agent=True),
         json_response=True,
         stateless=True,
         max_request_body_size=MAX_REQUEST_BYTES,

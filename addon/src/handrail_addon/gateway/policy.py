@@ -101,6 +101,9 @@ def _facts(deed: Deed) -> dict[str, Iterable[str]]:
     }
 
 
+NO_RULE = "no rule allows it"
+
+
 class Verdict(NamedTuple):
     """The strictest decision on any deed, and the deeds that led to it."""
 
@@ -169,7 +172,7 @@ class Policy:
             if not self._is_vouched_for(agent, deed):
                 yield self.default, f"{deed.opaque}, and no rule names it"
         elif deed.root is None and not self._ruled(agent, deed, ALLOW):
-            yield self.default, "no rule allows it"
+            yield self.default, NO_RULE
 
     def _is_vouched_for(self, agent: str, deed: Deed) -> bool:
         """Whether an `allow` spells out a deed that cannot be resolved, or what it is part of.

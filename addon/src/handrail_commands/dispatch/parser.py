@@ -16,6 +16,18 @@ from handrail_engine.errors import LimitError, UsageError
 
 _GLOBAL = "global_"
 _HELP = ("-h", "--help")
+# What a newcomer types first, and the word that it stands for wherever that exists.
+_GUESSES = {
+    "automation": "auto",
+    "dashboard": "dash",
+    "entity": "ent",
+    "service": "svc",
+    "search": "find",
+    "get": "show",
+    "history": "hist",
+    "list": "ls",
+}
+_ACTION = re.compile(r"[a-z_]+\.\w+")
 MAX_LINE = 100_000
 MAX_TIMEOUT = 7 * 86400
 # argparse alters a parser while it parses intermixed arguments.
@@ -48,6 +60,8 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(table: CommandTable, argv: Sequence[str]) -> Invocation | Help:
     """Parse the words after `handrail`."""
+    if list(argv[:1]) == ["help"]:
+        argv = [*argv[1:], "--help"]
     words, leading, rest = _split(table, argv)
     command = _command_named(table, words)
     flags = rest[: rest.index("--")] if "--" in rest else rest
@@ -87,10 +101,29 @@ def _parsed_values(command: Command, leading: list[str], rest: list[str]) -> dic
         parser = _parser(command)
         # Intermixed parsing mishandles `--` before Python 3.12.
         if "--" in rest:
-            values |= vars(parser.parse_args(rest))
+            known, extra = parser.parse_known_args(rest)
         else:
-            values |= vars(parser.parse_intermixed_args(rest))
+            known, extra = parser.parse_known_intermixed_args(rest)
+    values |= vars(known)
+    if extra:
+        name = _sole_id(command)
+        if name is None or not all(map(_is_plain_word, [values[name], *extra])):
+            parser.error(f"unrecognized arguments: {' '.join(extra)}")
+        values[name] = " ".join([values[name], *extra])
     return values
+
+
+def _sole_id(command: Command) -> str | None:
+    """The ID of a command that takes nothing else, so that a name needs no quotes."""
+    positional = [param for param in command.params if not param.flags]
+    if len(positional) != 1 or positional[0].many:
+        return None
+    return positional[0].name if positional[0].metavar in ("ID", "ENTITY") else None
+
+
+def _is_plain_word(word: object) -> bool:
+    """Whether it can be part of a name, and is no option, entity id or KEY=VALUE."""
+    return isinstance(word, str) and re.fullmatch(r"[^-.=][^.=]*", word) is not None
 
 
 def parse_line(table: CommandTable, line: str) -> Invocation | Help:
@@ -125,7 +158,10 @@ def _split(table: CommandTable, argv: Sequence[str]) -> tuple[list[str], list[st
             continue
         if not words:
             word = ALIASES.get(word, word)
-        if word not in _next_words(table, words):
+        known = _next_words(table, words)
+        if word not in known:
+            word = _GUESSES.get(word, word)
+        if word not in known:
             break
         words.append(word)
         leading += pending
@@ -166,10 +202,12 @@ def _unknown(table: CommandTable, words: list[str], word: str) -> UsageError:
     known = _next_words(table, words)
     prefix = " ".join(["handrail", *words])
     close = suggestions(word, {name: name for name in known})
-    return UsageError(
-        f"`{prefix}` has no command {word!r}",
-        f"Did you mean {' or '.join(close)}?" if close else f"It has: {', '.join(known)}.",
-    )
+    hint = f"It has: {', '.join(known)}."
+    if not words and _ACTION.fullmatch(word):
+        hint = "An action is called with `handrail svc call`, an entity shown with `ent show`."
+    elif close:
+        hint = f"Did you mean {' or '.join(close)}? {hint if words else ''}".strip()
+    return UsageError(f"`{prefix}` has no command {word!r}", hint)
 
 
 def _check(options: Options) -> None:

@@ -67,7 +67,13 @@ def _usage(data: DatabaseUsage, *, host: Host) -> Iterator[str]:
 )
 def fix(
     _ctx: Context,
-    target: Annotated[str, Arg("a meter's entity id or name, or a statistic's id", metavar="ID")],
+    target: Annotated[
+        str | None,
+        Arg(
+            "a meter's entity id or name, or a statistic's id; else the one that jumps",
+            metavar="ID",
+        ),
+    ] = None,
     *,
     since: Since = "30d",
     at: Annotated[str, Arg("only the hour around this time, jump or not", metavar="WHEN")] = "",

@@ -18,6 +18,7 @@ from handrail_commands.verbs.actions import (
 )
 from handrail_commands.verbs.arguments import pairs
 from handrail_commands.verbs.views import short
+from handrail_engine.ha.entities import is_entity_id
 from handrail_engine.protocol.services import (
     ActionDetails,
     ActionField,
@@ -102,8 +103,11 @@ def call_action(
     """Check an action's fields and targets, call it once, and say what state each target is in.
 
     It runs at once; --dry-run previews it. One that only returns data, such as
-    calendar.get_events, todo.get_items or weather.get_forecasts, counts as a read.
+    calendar.get_events, todo.get_items or weather.get_forecasts, counts as a read, and without
+    a target reads every entity. `entity_id=` may be left out before the first value.
     """
+    if values and is_entity_id(values[0].partition(",")[0]):
+        values = [f"entity_id={values[0]}", *values[1:]]
     if is_reading(action) and not ctx.options.dry_run:
         read = ReadByAction(action=action, data=json_object(data), words=pairs(values), force=force)
         return read_by_action(ctx, read)

@@ -25,7 +25,7 @@ from handrail_commands.framework.results import (
 from handrail_commands.manual import delivery
 from handrail_commands.output import render
 from handrail_commands.output.narrow import BYTES_PER_TOKEN, tokens
-from handrail_engine.errors import HandrailError, LimitError, RefusedError
+from handrail_engine.errors import HandrailError, LimitError, NotFoundError, RefusedError
 from handrail_engine.protocol.reports import Outcome, ReportStatus, as_outcome, has_ended
 
 from .lines import reworded, split_lines
@@ -76,6 +76,8 @@ class Calls:
         self.is_agent = session.is_agent
         self._session = session
         self._allow_writes = allow_writes
+        # Behind a gateway, --confirm can hand a change straight to a person.
+        self._takes_confirm = allow_writes and session.is_agent
         self._manual = delivery.mode() if manual else "off"
         self._sent: list[str] = []
         self._forgets_after = forgets_after
@@ -104,7 +106,7 @@ class Calls:
             out = answer.out or "(nothing)"
             if len(lines) > 1:
                 out = f"$ {line.strip()[:_ECHOED]}\n{out}"
-            blocks += [out, reworded("\n".join(answer.remarks), self.commands)]
+            blocks += [out, self._reworded("\n".join(answer.remarks))]
         return [*filter(None, blocks), *self._pages(families)], failed
 
     def _parsed(
@@ -151,17 +153,54 @@ class Calls:
         if writes and not writes_go_on:
             why = "Not run, as an earlier line failed or is still open"
             return _Ran(self._failure(RefusedError(why, code="not_run"), line))
-        lacks_plan = writes and parsed.effect is Effect.CHANGE and not options.plan
-        if lacks_plan:
-            options.confirm = False
         try:
-            with self._session.running(parsed, host, line) as result:
-                if lacks_plan and _is_preview(result):
-                    return _Ran(self._failure(_plan_required(result), line))
-                answer = self._shown(result, parsed, room)
+            if parsed.effect is Effect.READ:
+                return self._read(line, parsed, host, room)
+            if writes and parsed.effect is Effect.CHANGE and not options.plan:
+                return self._confirm_unseen(line, parsed, host, room)
+            return self._as_typed(line, parsed, host, room)
         except Exception as raised:  # noqa: BLE001  # one line's failure is its own answer
             return _Ran(self._failure(raised, line))
-        return _Ran(answer, _is_open(result) and not options.no_wait)
+
+    def _as_typed(self, line: str, parsed: Invocation, host: Host, room: int) -> _Ran:
+        with self._session.running(parsed, host, line) as result:
+            answer = self._shown(result, parsed, room)
+        return _Ran(answer, _is_open(result) and not parsed.options.no_wait)
+
+    def _read(self, line: str, parsed: Invocation, host: Host, room: int) -> _Ran:
+        """A read takes part of a name for the one thing that it fits, and says so."""
+        try:
+            return self._as_typed(line, parsed, host, room)
+        except NotFoundError as error:
+            typed = error.fields.get("typed")
+            meant = error.fields.get("only_fit")
+            arguments = {
+                name: _swapped(value, typed, meant) for name, value in parsed.arguments.items()
+            }
+            if arguments == parsed.arguments:
+                raise
+        ran = self._as_typed(line, parsed._replace(arguments=arguments), host, room)
+        ran.answer.remarks.append(f"{typed!r} was taken to mean {meant!r}.")
+        return ran
+
+    def _confirm_unseen(self, line: str, parsed: Invocation, host: Host, room: int) -> _Ran:
+        """A --confirm without a plan. Somebody must see the preview: a guardian, or the model."""
+        options = parsed.options
+        options.confirm = False
+        with self._session.running(parsed, host, line) as result:
+            if not _is_preview(result):
+                return _Ran(self._shown(result, parsed, room))
+            if result.data.get("policy") not in ("allow", "ask"):
+                raise _plan_required(result)
+            if why := _why_model_must_look(result, options):
+                result.data["notes"].append(why)
+                return _Ran(self._shown(result, parsed, room), is_open=True)
+        options.confirm = True
+        options.plan = result.data["plan"]
+        return self._as_typed(line, parsed, host, room)
+
+    def _reworded(self, text: str) -> str:
+        return reworded(text, self.commands, keep_confirm=self._takes_confirm)
 
     def _shown(self, result: Result, invocation: Invocation, room: int) -> Answer:
         if isinstance(result, ChangeResult) and not self._allow_writes:
@@ -173,11 +212,11 @@ class Calls:
             return answer
         if isinstance(result, ChangeResult):
             return answer._replace(out=self._reworded_around_diff(answer.out))
-        return answer._replace(out=reworded(answer.out, self.commands))
+        return answer._replace(out=self._reworded(answer.out))
 
     def _failure(self, raised: Exception, line: str) -> Answer:
         error = as_error(raised)
-        error.hint = reworded(error.hint, self.commands)
+        error.hint = self._reworded(error.hint)
         text = render.error_text(error, as_json="--json" in line.split())
         return Answer(text, [], error.exit_code)
 
@@ -185,7 +224,7 @@ class Calls:
         lines = []
         for line in text.split("\n"):
             is_diff = line.startswith(("+", "-", " "))
-            lines.append(line if is_diff else reworded(line, self.commands))
+            lines.append(line if is_diff else self._reworded(line))
         return "\n".join(lines)
 
     def _pages(self, families: list[str]) -> list[str]:
@@ -199,6 +238,12 @@ class Calls:
         return [text] if text else []
 
 
+def _swapped(value: object, old: object, new: object) -> object:
+    if isinstance(value, list):
+        return [_swapped(item, old, new) for item in value]
+    return new if value == old else value
+
+
 def _is_preview(result: Result) -> TypeGuard[ChangeResult]:
     return isinstance(result, ChangeResult) and result.data["status"] == ReportStatus.PREVIEW
 
@@ -207,6 +252,16 @@ def _is_open(result: Result) -> bool:
     if isinstance(result, ChangeResult):
         return not has_ended(as_outcome(result.data))
     return isinstance(result, Report) and result.is_open
+
+
+def _why_model_must_look(result: ChangeResult, options: Options) -> str:
+    """Why a preview cannot go straight to a guardian; nothing if it can."""
+    preview = result.data
+    if preview["policy"] != "ask":
+        return "No person will see it, so check it first."
+    if preview["warnings"] or preview["losses"] or options.backtest:
+        return "It has not been sent for approval: read this first."
+    return ""
 
 
 def _plan_required(result: ChangeResult) -> RefusedError:

@@ -55,13 +55,15 @@ def as_request_wait(request_id: str) -> str:
     return shlex.join(["gateway", "wait", request_id])
 
 
-def reworded(text: str, table: CommandTable) -> str:
+def reworded(text: str, table: CommandTable, *, keep_confirm: bool = False) -> str:
     """Make suggested lines fit MCP, where a change starts as a preview and there is no shell."""
 
     def fitted(match: re.Match[str]) -> str:
         opening, line, closing = match.groups()
         command = named_command(table, line.split())
         if command and command.effect is not Effect.LOCAL:
+            if keep_confirm:
+                return match[0]
             return f"{opening}handrail {_BARE_CONFIRM.sub('', line)}{closing}"
         if opening and closing:
             return f"{match[0]} (for the user, in a shell)"

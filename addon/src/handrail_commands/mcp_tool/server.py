@@ -20,13 +20,16 @@ READ_TOOL = "handrail_read"
 # It is all that a model is sure to have seen: some routes drop instructions and resources.
 _DESCRIPTION = (
     "Diagnose and change Home Assistant with handrail command lines, one per line (no shell)."
-    " Try: find TEXT; ent show ID; ent hist ID; doctor; auto why ID; auto set ID PATH VALUE;"
-    " svc call light.turn_on entity_id=ID; COMMAND --help. Manual: rtfm --core. "
+    " Try: find TEXT; ent show|hist|who ID; doctor; auto why|cat ID; auto set ID PATH VALUE;"
+    " svc call light.turn_on entity_id=ID; COMMAND --help. An ID may be a name."
+    " Manual: rtfm --core. "
 )
-_WRITES = {
-    False: "Read-only: changes are only previewed.",
-    True: "A change is previewed; apply it with: confirm PLAN. Actions run at once.",
-}
+_READ_ONLY = "Read-only: changes are only previewed."
+_WRITES = "A change is previewed; apply it with: confirm PLAN. Actions run at once."
+_AGENT_WRITES = (
+    "Add --confirm to a change: the owner sees its diff and approves, in the same call."
+    " Without it, it is a preview. Actions need no --confirm."
+)
 _READ_DESCRIPTION = "The same, for reads and previews only. Prefer it for those."
 
 # The jobs of whoever makes a call with this `_meta`. It raises for a caller who may not.
@@ -49,11 +52,14 @@ def _tool(name: str, description: str, *, read_only: bool) -> types.Tool:
     )
 
 
-def _tools(*, allow_writes: bool) -> list[types.Tool]:
-    tools = [_tool(TOOL, _DESCRIPTION + _WRITES[allow_writes], read_only=not allow_writes)]
-    if allow_writes:
-        tools.append(_tool(READ_TOOL, _READ_DESCRIPTION, read_only=True))
-    return tools
+def _tools(*, allow_writes: bool, is_agent: bool) -> list[types.Tool]:
+    if not allow_writes:
+        return [_tool(TOOL, _DESCRIPTION + _READ_ONLY, read_only=True)]
+    writes = _AGENT_WRITES if is_agent else _WRITES
+    return [
+        _tool(TOOL, _DESCRIPTION + writes, read_only=False),
+        _tool(READ_TOOL, _READ_DESCRIPTION, read_only=True),
+    ]
 
 
 def _result(finished: Finished) -> types.CallToolResult:
@@ -64,9 +70,11 @@ def _result(finished: Finished) -> types.CallToolResult:
     return types.CallToolResult(content=content, is_error=finished.failed)
 
 
-def make_server(commands: CommandTable, find_jobs: FindJobs, *, allow_writes: bool) -> Server[Any]:
+def make_server(
+    commands: CommandTable, find_jobs: FindJobs, *, allow_writes: bool, is_agent: bool
+) -> Server[Any]:
     """The server for one session, or for one HTTP request."""
-    tools = _tools(allow_writes=allow_writes)
+    tools = _tools(allow_writes=allow_writes, is_agent=is_agent)
     names = [tool.name for tool in tools]
 
     async def list_tools(_ctx: object, _params: object) -> types.ListToolsResult:

@@ -1,6 +1,7 @@
 """What the commands that call an action share."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
@@ -25,6 +26,7 @@ Force = Annotated[bool, "send fields that the action does not list"]
 Return = Annotated[bool, "print the response"]
 ToEnd = Annotated[bool, "stay until the run ends, also through its delays and waits"]
 _SHOWN = 10
+_PART_OF_A_SECOND = re.compile(r"(?<=T\d\d:\d\d:\d\d)\.\d+")
 
 
 def json_object(text: str | None) -> Json:
@@ -67,7 +69,7 @@ def _response(data: Json) -> Iterator[str]:
     """A line for each event, item or day, so that a long answer can be cut between them."""
     response = data["results"][0]["response"]
     for key, value in response.items():
-        lines = list(fields({key: value}))
+        lines = [_PART_OF_A_SECOND.sub("", line) for line in fields({key: value})]
         yield from lines if len(lines) > 1 else [f"{key}: {as_json(value)}"]
 
 
@@ -102,8 +104,10 @@ def _run_lines(run: RunOutcome) -> Iterator[str]:
 
 
 def _change(row: StateChange) -> str:
-    attributes = list(row.get("attributes", {}).items())[:4]
-    values = ", ".join(f"{name}: {cell(value)[:60]}" for name, value in attributes)
+    attributes = list(row.get("attributes", {}).items())
+    if row["before"] != row["state"]:  # that a light which is off has no colour is no news
+        attributes = [(name, value) for name, value in attributes if value is not None]
+    values = ", ".join(f"{name}: {cell(value)[:60]}" for name, value in attributes[:4])
     tail = f" ({values})" if values else ""
     state = cell(row["state"])
     if row["before"] != row["state"]:

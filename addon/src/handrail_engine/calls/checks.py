@@ -11,6 +11,7 @@ from handrail_engine.ha.api import HA
 from handrail_engine.ha.entities import domain_of
 from handrail_engine.home import Home
 from handrail_engine.home.registries import Registries, find_entity
+from handrail_engine.protocol.services import is_reading
 from handrail_engine.util.json import Json, encode
 from handrail_engine.util.masking import mask_keys
 from handrail_engine.util.names import suggestions
@@ -97,6 +98,9 @@ class Call:
             for key in (*TARGET_KEYS, "exclude"):
                 if key in self.data and key not in self._fields:
                     self.target[key] = self._resolved(key, self.data.pop(key))
+        names_target = self.target or self.data.keys() & set(TARGET_KEYS)
+        if is_reading(self.name) and target_domains(self._about) and not names_target:
+            self.target = {"entity_id": "all"}
         if not force:
             self._refuse_unknown_fields()
             self._require_fields()

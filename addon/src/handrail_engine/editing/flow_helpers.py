@@ -40,6 +40,8 @@ def create(draft: Draft, kind: str, given: Json) -> str:
             raise RefusedError(f"A {kind} helper is called {name} already", hint)
     after = {"kind": kind, "domain": domain, "name": name, "options": options, "entities": {}}
     draft.write(ResourceName.FLOW_HELPER, None, after, label=f"{name} ({kind} helper)")
+    if kind == "utility_meter":
+        draft.notes.append("It counts from now on, and may be unknown until its source changes.")
     if kind == "group":  # the others may take their source's device into their id
         draft.new_entities.add(f"{domain}.{slug(name)}")
     return str(name)

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from handrail_engine.protocol.history import Reading
 from handrail_engine.util.json import Json
 from handrail_engine.util.syntax import as_list
-from handrail_engine.util.times import iso
+from handrail_engine.util.times import epoch, iso
 
 from .api import HA
 
-_SET_POINTS = ("temperature", "target_temp_low", "target_temp_high")
+SET_POINTS = ("temperature", "target_temp_low", "target_temp_high")
 TELLING = {
-    "climate": (*_SET_POINTS, "hvac_action", "preset_mode", "current_temperature"),
-    "water_heater": (*_SET_POINTS, "away_mode", "current_temperature"),
+    "climate": (*SET_POINTS, "hvac_action", "preset_mode", "current_temperature"),
+    "water_heater": (*SET_POINTS, "away_mode", "current_temperature"),
     "humidifier": ("humidity", "action", "mode", "current_humidity"),
     "light": ("brightness", "color_temp_kelvin", "rgb_color", "effect"),
     "cover": ("current_position", "current_tilt_position"),
@@ -52,11 +52,16 @@ def ranges(rows: list[Json], names: Sequence[str]) -> dict[str, list[float]]:
     return bounds
 
 
+def action_calls(ha: HA, since: float, until: float) -> list[Json]:
+    """The recorded calls of actions, oldest first; none where Core does not tell them."""
+    reply = ha.send("logbook/get_action_calls", start_time=iso(since), end_time=iso(until))
+    return list(reply.result_or([], "unknown_command", "not_admin"))
+
+
 def asked_of_light(ha: HA, entity_id: str, since: str, until: float) -> list[Reading]:
     """The brightness and colour that action calls asked of a light. They have no state."""
-    reply = ha.send("logbook/get_action_calls", start_time=since, end_time=iso(until))
     asked: list[Reading] = []
-    for call in reply.result_or([], "unknown_command", "not_admin"):
+    for call in action_calls(ha, epoch(since), until):
         data = call["service_data"]
         if call["domain"] != "light" or entity_id not in as_list(data.get("entity_id")):
             continue

@@ -1,5 +1,6 @@
 """Which device, area and labels each entity has."""
 
+from handrail_engine.errors import NotFoundError
 from handrail_engine.ha.api import HA
 from handrail_engine.util.json import Json
 
@@ -44,8 +45,8 @@ class Places:
         inside = set(self.entities)
         registries = Registries(self._ha, rows={"area": self.areas})
         if area:
-            area_id = registries.find_id("area", area)
-            inside = {entity for entity in inside if self.area(entity).get("area_id") == area_id}
+            area_ids = self._area_ids(registries, area)
+            inside = {entity for entity in inside if self.area(entity).get("area_id") in area_ids}
         if floor:
             floor_id = registries.find_id("floor", floor)
             inside = {entity for entity in inside if self.area(entity).get("floor_id") == floor_id}
@@ -55,6 +56,15 @@ class Places:
                 entity for entity in inside if label_id in self.entities[entity].get("lb", ())
             }
         return inside
+
+    def _area_ids(self, registries: Registries, text: str) -> set[str]:
+        """The areas of a comma list, unless the commas are part of one area's name."""
+        try:
+            return {registries.find_id("area", text)}
+        except NotFoundError:
+            if "," not in text:
+                raise
+        return {registries.find_id("area", name.strip()) for name in text.split(",")}
 
 
 def _by_key(rows: list[Json], key: str) -> dict[str, Json]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from handrail_engine.errors import LimitError, NotFoundError
-from handrail_engine.ha import attribute_history, history, totals
+from handrail_engine.ha import attribute_history, history, set_points, totals
 from handrail_engine.ha.api import HA, Reply
 from handrail_engine.ha.entities import domain_of, name_of
 from handrail_engine.ha.history import Point, point
@@ -319,17 +319,36 @@ def who(home: Home, request: ListEntityCauses) -> Items[LogbookRow]:
     newest = epoch(items[0]["time"]) + 0.002 if items else epoch(request.since)
     if state and state["last_changed"] > newest:
         # The logbook leaves out measurements, and lags by some seconds.
-        user_id = state["context"].get("user_id")
+        # A state's context is that of its last update, which may have been of an attribute.
+        is_last_update = state["last_updated"] == state["last_changed"]
+        user_id = state["context"].get("user_id") if is_last_update else None
         latest: LogbookRow = {
             "id": entity_id,
             "time": iso(state["last_changed"]),
             "change": state["state"],
-            "by": _cause({"context_user_id": user_id}, _users(ha)) or "not in the logbook (yet)",
+            "by": _cause({"context_user_id": user_id}, _users(ha)) or "not recorded",
             "user_id": user_id,
             "source": None,
         }
         items.insert(0, latest)
+    if domain_of(entity_id) in set_points.SETTINGS:
+        items += _set_point_causes(ha, entity_id, request.since)
+        items.sort(key=lambda item: item["time"], reverse=True)
     return {"items": items}
+
+
+def _set_point_causes(ha: HA, entity_id: str, since: str) -> Iterator[LogbookRow]:
+    state, rows = _recorded(ha, entity_id, since, math.inf, attributes=True)
+    users = _users(ha)
+    for change in set_points.changes(ha, state, rows):
+        yield {
+            "id": entity_id,
+            "time": iso(change.time),
+            "change": change.words,
+            "by": _cause(change.call, users) or "no call is recorded; perhaps on the device",
+            "user_id": change.call.get("context_user_id"),
+            "source": change.call.get("context_entity_id"),
+        }
 
 
 class _Meter(NamedTuple):

@@ -8,7 +8,13 @@ from typing import Any
 
 from handrail_engine.changes.draft import Draft
 from handrail_engine.changes.resource import Resource
-from handrail_engine.errors import NotFoundError, RefusedError, TimedOutError, UsageError
+from handrail_engine.errors import (
+    AmbiguousError,
+    NotFoundError,
+    RefusedError,
+    TimedOutError,
+    UsageError,
+)
 from handrail_engine.ha import totals
 from handrail_engine.ha.api import HA, batches
 from handrail_engine.home import Home
@@ -22,6 +28,7 @@ from handrail_engine.protocol.recorder import (
 from handrail_engine.protocol.requests import PolicyKind
 from handrail_engine.protocol.resources import ResourceName
 from handrail_engine.util.json import Json
+from handrail_engine.util.prose import some
 from handrail_engine.util.times import brief, epoch, iso
 
 _HOUR = 3600
@@ -183,17 +190,46 @@ def _find_sum(ha: HA, target: str) -> Json:
     return about
 
 
+def _sums(ha: HA, statistic_id: str, since: str) -> list[Json]:
+    asked = totals.ask_sums(ha, statistic_id, since)
+    return [row for row in asked.result().get(statistic_id, []) if row.get("sum") is not None]
+
+
+def _meter_that_jumps(ha: HA, request: FixStatistics) -> str:
+    if request.at:
+        raise UsageError("--at needs a meter's ID", "`handrail energy show` lists the meters.")
+    meters = ha.call("recorder/list_statistic_ids", statistic_type="sum")
+    last_jumps = {}
+    for about in meters:
+        rows = _sums(ha, about["statistic_id"], request.since)
+        if jumps := totals.jumps(rows, about["display_unit_of_measurement"] or ""):
+            last_jumps[about["statistic_id"]] = max(jump["time"] for jump in jumps)
+    for statistic_id in list(last_jumps):  # a cost jumps with its meter, whose preview names it
+        last_jumps.pop(f"{statistic_id}_cost", None)
+    if not last_jumps:
+        raise NotFoundError(
+            f"No jump found in the {len(meters)} meters since {brief(request.since)}",
+            "Look further back with --since 1y, or set an hour: ID --at WHEN --to AMOUNT.",
+        )
+    if len(last_jumps) > 1:
+        listed = [f"{name} ({brief(moment)})" for name, moment in last_jumps.items()]
+        raise AmbiguousError(
+            f"{len(listed)} meters jump: {some(listed, 8)}", "Name one.", candidates=[*last_jumps]
+        )
+    return str(next(iter(last_jumps)))
+
+
 @FixStatistics.handler
 def fix(draft: Draft, request: FixStatistics) -> None:
     """Give each hour with a jump, or the one that is named, a likely amount or the given one."""
     ha = draft.home.ha
     if request.to is not None and not math.isfinite(request.to):
         raise UsageError("--to takes a number")
-    about = _find_sum(ha, request.target)
+    target = _meter_that_jumps(ha, request) if request.target is None else request.target
+    about = _find_sum(ha, target)
     statistic_id = about["statistic_id"]
     since = iso(max(0, epoch(request.at) - _USUAL_SECONDS)) if request.at else request.since
-    asked = totals.ask_sums(ha, statistic_id, since)
-    rows = [row for row in asked.result().get(statistic_id, []) if row.get("sum") is not None]
+    rows = _sums(ha, statistic_id, since)
     hours = _hours_to_fix(request, about, rows)
     for hour in hours:
         key = [statistic_id, iso(_moment_of_jump(ha, statistic_id, hour))]

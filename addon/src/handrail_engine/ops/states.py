@@ -18,13 +18,14 @@ from handrail_engine.ha.ordering import by_value
 from handrail_engine.home import Home
 from handrail_engine.home.places import Places
 from handrail_engine.home.registries import find_entity
-from handrail_engine.protocol.common import Items
 from handrail_engine.protocol.states import (
     DatedEntityRow,
+    Entities,
     EntityDetails,
     EntityRow,
     ListEntities,
     SearchHit,
+    SearchHits,
     SearchHome,
     ShowEntity,
 )
@@ -37,6 +38,9 @@ _WHERE = "{{ [area_name(e), device_attr(e, 'name_by_user') or device_attr(e, 'na
 _MARKS = re.compile("[\u0300-\u036f'\u2019]")
 _WORD = re.compile(r"[^\W_]+")
 _DIGRAPH = re.compile("(?<=[aou])e")
+_NEAR = 6
+# What people call any entity of a domain. Not "blinds" for a cover, which may be a gate.
+_ALSO_CALLED = {"climate": "thermostat"}
 
 
 def row(state: Json) -> EntityRow:
@@ -62,17 +66,19 @@ def _searchable(home: Home, states: dict[str, Json], wanted: str) -> dict[str, J
 
 
 @ListEntities.handler
-def ls(home: Home, request: ListEntities) -> Items[DatedEntityRow]:
+def ls(home: Home, request: ListEntities) -> Entities:
     """The entities that pass every filter."""
     reading = home.ha.states(domains=_words(request.domain) or None)
     inside = None
-    if request.area or request.label or request.floor:
-        inside = Places(home.ha).load().within(request.area, request.label, request.floor)
+    by_place = request.area or request.label or request.floor
+    places = Places(home.ha).load() if by_place or request.with_area else None
+    if places and by_place:
+        inside = places.within(request.area, request.label, request.floor)
     # An order would give a masked value away, as a filter would.
     probe = request.pattern or request.state or request.sort.removeprefix("id")
     states = _searchable(home, reading.result(), probe)
-    if classes := _words(request.device_class):
-        states = _of_classes(states, classes)
+    classes = _words(request.device_class)
+    of_class = _of_classes(states, classes) if classes else states
     passing = []
     for entity_id, state in sorted(states.items()):
         if inside is not None and entity_id not in inside:
@@ -85,9 +91,29 @@ def ls(home: Home, request: ListEntities) -> Items[DatedEntityRow]:
             passing.append(state)
     items: list[DatedEntityRow] = [
         {**row(state), "last_changed": iso(state["last_changed"])}
-        for state in _ordered(passing, request)
+        for state in _ordered(
+            [state for state in passing if state["entity_id"] in of_class], request
+        )
     ]
-    return {"items": items}
+    if places and request.with_area:
+        for item in items:
+            item["area"] = places.area(item["id"]).get("name")
+    reply: Entities = {"items": items}
+    if "battery" in classes:
+        others = [state for state in passing if state["entity_id"] not in of_class]
+        reply["battery_attributes"] = _battery_attributes(others)
+    return reply
+
+
+def _battery_attributes(states: list[Json]) -> dict[str, float]:
+    """Trackers, vacuums and locks may have no sensor for their battery."""
+    levels = {}
+    for state in states:
+        attributes = state["attributes"]
+        level = attributes.get("battery_level", attributes.get("battery"))
+        if type(level) in (int, float):
+            levels[state["entity_id"]] = level
+    return dict(sorted(levels.items(), key=lambda item: item[1]))
 
 
 def _words(text: str) -> list[str]:
@@ -197,7 +223,7 @@ class _Candidate(NamedTuple):
 
 
 @SearchHome.handler
-def find(home: Home, request: SearchHome) -> Items[SearchHit]:
+def find(home: Home, request: SearchHome) -> SearchHits:
     """The entities, devices and areas that have every word of a text, the closest first."""
     words = _fold(request.text).split()
     if not words:
@@ -217,7 +243,11 @@ def find(home: Home, request: SearchHome) -> Items[SearchHit]:
         return not is_exact, -score, len(hit["name"]), hit["id"]
 
     fitting = sorted(_passing(candidates, tests), key=closest_first)
-    return {"items": [candidate.hit for candidate in fitting]}
+    if fitting:
+        return {"items": [candidate.hit for candidate in fitting]}
+    partly = [each for each in candidates if any(test(each.own) for test in tests)]
+    near = [each.hit for each in sorted(partly, key=closest_first) if each.hit["kind"] != "device"]
+    return {"items": [], "near": [hit["id"] for hit in near[:_NEAR]]}
 
 
 def _passing(
@@ -247,6 +277,7 @@ def _candidates(home: Home, text: str) -> Iterator[_Candidate]:
         hit = {**row(state), "kind": domain_of(entity_id), "area": area.get("name")}
         own = [entity_id, *filter(None, entries.get(entity_id, {}).get("aliases", ()))]
         around = [device_name(device) if device else "", area.get("name", "")]
+        around.append(_ALSO_CALLED.get(domain_of(entity_id), ""))
         yield _candidate(hit, own, [*around, *area.get("aliases", ())])
 
 

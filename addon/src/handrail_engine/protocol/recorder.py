@@ -42,7 +42,8 @@ class FixStatistics(Edit):
     op = "recorder.fix"
     agents = True
 
-    target: str
+    # Without one, the only meter that has a jump.
+    target: str | None
     since: str
     at: str = ""
     to: float | None = None

@@ -17,6 +17,7 @@ class EntityRow(TypedDict):
     name: str
     state: str
     unit: str | None
+    area: NotRequired[str | None]
 
 
 class DatedEntityRow(EntityRow):
@@ -25,7 +26,13 @@ class DatedEntityRow(EntityRow):
     last_changed: str
 
 
-class ListEntities(Query[Items[DatedEntityRow]]):
+class Entities(Items[DatedEntityRow]):
+    """With the class `battery`: also the levels that are only an attribute, lowest first."""
+
+    battery_attributes: NotRequired[dict[str, float]]
+
+
+class ListEntities(Query[Entities]):
     """The entities that pass some filters."""
 
     op = "states.ls"
@@ -43,6 +50,7 @@ class ListEntities(Query[Items[DatedEntityRow]]):
     floor: str = ""
     sort: Order = "id"
     descending: bool = False
+    with_area: bool = False
 
 
 class EntityDetails(TypedDict):
@@ -93,7 +101,13 @@ class SearchHit(TypedDict):
     area: NotRequired[str | None]
 
 
-class SearchHome(Query[Items[SearchHit]]):
+class SearchHits(Items[SearchHit]):
+    """If nothing has every word: the ids of the closest that have some."""
+
+    near: NotRequired[list[str]]
+
+
+class SearchHome(Query[SearchHits]):
     """Whatever in the home has a name like this."""
 
     op = "states.find"

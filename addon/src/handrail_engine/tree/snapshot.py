@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from handrail_engine.errors import AmbiguousError, NotFoundError, UsageError
+from handrail_engine.util.names import only_fit
 
 from .document import Document
 from .entries import HELPERS, KIND_OF_DOMAIN, KINDS, Entry, Section, assign_handles, in_section
@@ -160,7 +161,8 @@ class Tree:
             message += f"; not everything could be read: {'; '.join(map(str, self.skipped[:3]))}"
         near = _near(entries, target)
         hint = f"Did you mean {', '.join(near)}?" if near else ""
-        raise NotFoundError(message, hint, suggestions=near)
+        names = [[entry.id, entry.name or ""] for entry in entries]
+        raise NotFoundError(message, hint, suggestions=near, **only_fit(target, names, near))
 
     @cached_property
     def warnings(self) -> list[Problem]:

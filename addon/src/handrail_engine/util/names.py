@@ -1,13 +1,15 @@
 """Pick one thing by any of its names."""
 
+import re
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from handrail_engine.errors import AmbiguousError, NotFoundError
 
 T = TypeVar("T")
 _SHOWN = 8
+_WORD = re.compile(r"[^\W_]+")
 
 
 def pick(
@@ -36,7 +38,29 @@ def pick(
     close = suggestions(target, ids_by_name)
     if close:
         hint = f"Did you mean {', '.join(close)}?"
-    raise NotFoundError(f"No {noun} {target!r}", hint, suggestions=close)
+    partly = only_fit(target, [its_names for _, its_names in named], close)
+    raise NotFoundError(f"No {noun} {target!r}", hint, suggestions=close, **partly)
+
+
+def only_fit(target: str, names_of_each: list[list[str]], suggested: list[str]) -> dict[str, Any]:
+    """An error's fields that name the suggestion which alone has every word of the target."""
+    ids = _with_every_word(target, names_of_each)
+    if len(ids) == 1 and ids[0] in suggested:
+        return {"typed": target, "only_fit": ids[0]}
+    return {}
+
+
+def _with_every_word(target: str, names_of_each: list[list[str]]) -> list[str]:
+    """The ids of those whose names have all its words. With a dot it is an id, and has no parts."""
+    if "." in target:
+        return []
+    wanted = set(_WORD.findall(target.casefold()))
+    ids = []
+    for names in names_of_each:
+        words = _WORD.findall(" ".join(names).casefold())
+        if wanted and wanted.issubset(words):
+            ids.append(names[0])
+    return ids
 
 
 def _fitting(target: str, named: list[tuple[T, list[str]]]) -> list[tuple[T, list[str]]]:

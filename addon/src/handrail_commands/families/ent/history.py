@@ -232,7 +232,10 @@ def anomalies(ctx: Context, entity: Entity, *, since: Since = "24h", attr: Attr 
 
 @command("ent who", Effect.READ, "ent who light.porch", timeout=120)
 def who(ctx: Context, entity: Entity, *, since: Since = "24h") -> Listing:
-    """Say which user, automation or script changed an entity, newest first."""
+    """Say which user, automation or script changed an entity or its set point, newest first."""
     items = ctx.query(ListEntityCauses(target=entity, since=moment(since)))["items"]
     empty = "It did not change in this period."
-    return Listing(readable(ctx, items, "time"), ["time", "change", "by"], (), "--since", empty)
+    columns = ["time", "change", "by"]
+    if items and items[0]["id"] != entity:  # a name may fit another entity than was meant
+        columns.insert(1, "id")
+    return Listing(readable(ctx, items, "time"), columns, (), "--since", empty)

@@ -10,6 +10,7 @@ from handrail_commands.output.text import fields
 from handrail_commands.verbs.views import readable, without
 from handrail_engine.protocol.references import ListRelated
 from handrail_engine.protocol.states import EntityDetails, ListEntities, Order, ShowEntity
+from handrail_engine.util.prose import some
 from handrail_engine.util.times import brief
 
 Entity = Annotated[str, Arg("its entity id, name or alias", metavar="ID")]
@@ -27,7 +28,7 @@ def ls(
     *,
     pattern: Annotated[str, Arg("part of an id or name, or a glob", metavar="TEXT")] = "",
     domain: Annotated[str, "only these domains, with commas between"] = "",
-    area: Annotated[str, "only in this area, by id or name"] = "",
+    area: Annotated[str, "only in these areas, by id or name, with commas between"] = "",
     floor: Annotated[str, "only on this floor, by id or name"] = "",
     device_class: Annotated[str, "only these, such as battery or door,window"] = "",
     label: Annotated[str, "only with this label, by id or name"] = "",
@@ -48,13 +49,20 @@ def ls(
         floor=floor,
         sort=sort,
         descending=desc,
+        with_area="area" in f"{ctx.options.fields} {ctx.options.query}",
     )
-    items = ctx.query(request)["items"]
+    reply = ctx.query(request)
+    items = reply["items"]
+    warnings = []
+    if levels := reply.get("battery_attributes"):
+        listed = some([f"{entity_id} {level:g}" for entity_id, level in levels.items()], 8)
+        warnings.append(f"These have a battery level as an attribute: {listed}")
     narrow = "--pattern, --domain, --device-class, --area or --state"
     columns = ["id", "state", "unit", "name"]
     if sort == "changed":
-        return Listing(readable(ctx, items, "last_changed"), [*columns, "last_changed"], (), narrow)
-    return Listing(items, columns, narrow=narrow)
+        dated = readable(ctx, items, "last_changed")
+        return Listing(dated, [*columns, "last_changed"], narrow=narrow, warnings=warnings)
+    return Listing(items, columns, narrow=narrow, warnings=warnings)
 
 
 @command("ent show", Effect.READ, "ent show sensor.outdoor_temperature", "ent show 'Porch Light'")
