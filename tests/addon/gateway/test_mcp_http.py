@@ -182,6 +182,9 @@ async def test_confirm_goes_straight_to_a_person_and_never_past_everybody(
         doubtful = "{action: light.turn_on, target: {entity_id: light.nope}}"
         text = await call.ok(f"script set count sequence.+ '{doubtful}' --confirm")
         assert ("warning:" in text, "not been sent" in text) == (True, True)
+        unlock = "{action: lock.unlock, target: {entity_id: lock.front_door}}"
+        failed, (text, *_) = await call(f"script set count sequence.+ '{unlock}' --confirm")
+        assert (failed, "This is final" in text) == (True, True)
         assert admin.json("gateway pending")["items"] == []
 
         waiting = await call.ok("script set count description Direct --confirm --no-wait")

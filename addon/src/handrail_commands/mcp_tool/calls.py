@@ -190,7 +190,7 @@ class Calls:
         with self._session.running(parsed, host, line) as result:
             if not _is_preview(result):
                 return _Ran(self._shown(result, parsed, room))
-            if result.data.get("policy") not in ("allow", "ask"):
+            if "policy" not in result.data:
                 raise _plan_required(result)
             if why := _why_model_must_look(result, options):
                 result.data["notes"].append(why)
@@ -255,8 +255,10 @@ def _is_open(result: Result) -> bool:
 
 
 def _why_model_must_look(result: ChangeResult, options: Options) -> str:
-    """Why a preview cannot go straight to a guardian; nothing if it can."""
+    """Why a preview cannot go straight to the gateway; nothing if it can."""
     preview = result.data
+    if preview["policy"] == "deny":  # the gateway refuses it, and has that in its audit
+        return ""
     if preview["policy"] != "ask":
         return "No person will see it, so check it first."
     if preview["warnings"] or preview["losses"] or options.backtest:
