@@ -15,12 +15,11 @@ def _timed(work: Callable[[], object]) -> Sample:
 
 
 def _edit(home: Site, runs: int) -> tuple[float, float, float]:
-    """Milliseconds for a warm preview and a confirmed edit, and for HA's two checks and reload."""
+    """Milliseconds for a warm preview and a confirmed edit, and for HA's one check and reload."""
     rig, values = home.rig, itertools.count()
 
     def own_work() -> None:
-        for _ in range(2):
-            rig.rest("POST", "/api/config/core/check_config")
+        rig.rest("POST", "/api/config/core/check_config")
         rig.rest("POST", "/api/services/automation/reload")
 
     with home.route(None) as route, route.mcp() as mcp:
@@ -41,7 +40,7 @@ def edits(seed: int, runs: int) -> None:
             with site(count, count, seed) as home:
                 preview, confirmed, own = _edit(home, runs)
             ratio = confirmed / own
-            marks = [verdict(preview, 500), verdict(ratio, 1.3)] if count == 1000 else ["", ""]
+            marks = [verdict(preview, 500), verdict(ratio, 1.2)] if count == 1000 else ["", ""]
             growth = max(preview / before[0], confirmed / before[1]) if before else None
             grown = f"{growth:.1f}: {verdict(growth, 12)}" if growth else ""
             yield [count, preview, marks[0], confirmed, own, f"{ratio:.2f}", marks[1], grown]

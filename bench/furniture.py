@@ -146,6 +146,9 @@ def props(home: "Site", admin: "Route", agent: "Route") -> Iterator[dict[str, st
     asking = "svc call input_boolean.turn_off entity_id=input_boolean.guest_mode --no-wait"
     ids = {key: _json(agent, asking)["id"] for key in ("pending", "approved", "withdrawn")}
     _json(admin, f"gateway approve {ids['approved']}")
+    _json(admin, f"config pull {home.scratch}/checkout --confirm")
+    edited = home.scratch / "checkout" / "automations.yaml"
+    edited.write_text(edited.read_text().replace("description: At dusk", "description: At dawn"))
     served = home.scratch / "served"
     served.mkdir()
     (served / "motion.yaml").write_text(_BLUEPRINT)

@@ -14,6 +14,7 @@ from handrail_addon.auth.ha_tokens import AuthStore
 from handrail_addon.tunnel.manager import Tunnels
 from handrail_engine.errors import HandrailError
 from handrail_engine.home import STATE_FOLDER, Actor, Home
+from handrail_engine.home.kept_registry import KeptRegistry
 from handrail_engine.tree import Folder
 
 from .core_link import CoreLink, Endpoint
@@ -49,7 +50,8 @@ class Addon:
         self.session = session
         self.loop = asyncio.get_running_loop()
         self.folder = Folder(settings.config_dir)
-        self.tidier = Tidier(self.folder)
+        registry = KeptRegistry()
+        self.tidier = Tidier(self.folder, registry)
         self.supervisor = Supervisor(session, settings) if settings.supervisor_token else None
         self.auth = Authenticator(
             AuthStore(settings.config_dir),
@@ -60,7 +62,7 @@ class Addon:
         # The add-on's own identity, for work that no admin's request is behind.
         self.link = self._own_link()
         # What `home.service(kind)` hands to the add-on's own operations.
-        self.services: dict[type, object] = {Addon: self}
+        self.services: dict[type, object] = {Addon: self, KeptRegistry: registry}
         self.tunnels: Tunnels | None = None
         self.gateway: AgentGate | None = None
         self.no_gateway = "The gateway is off"

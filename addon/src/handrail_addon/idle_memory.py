@@ -4,7 +4,9 @@ import asyncio
 import ctypes
 import gc
 
+from handrail_engine.home.kept_registry import KeptRegistry
 from handrail_engine.tree import Folder
+from handrail_engine.util import caches
 
 IDLE_SECONDS = 10
 # The parsed config makes the next command quick, so it stays for as long as somebody is at work.
@@ -15,14 +17,13 @@ _BETWEEN_JOBS = 30_000
 _WITHIN_A_JOB = 500_000
 # Long enough for a job's reply to be sent.
 _AFTER_REPLY_SECONDS = 0.02
-# So many collections look at new objects alone, before one looks at the parsed config too.
-_QUICK_COLLECTIONS = 10
 
 
 class Tidier:
     """Told of each job; does its work once none has come for a while."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, registry: KeptRegistry) -> None:
+        self._registry = registry
         self._folder = folder
         self._timers: list[asyncio.TimerHandle] = []
         gc.set_threshold(_WITHIN_A_JOB, 20, 100)
@@ -30,21 +31,32 @@ class Tidier:
     def postpone(self) -> None:
         """Start the wait again. Garbage that has piled up is collected once the reply is out."""
         later = asyncio.get_running_loop().call_later
-        if gc.get_count()[0] > _BETWEEN_JOBS:
+        if _has_garbage():
             later(_AFTER_REPLY_SECONDS, _collect)
         for timer in self._timers:
             timer.cancel()
-        self._timers = [later(IDLE_SECONDS, _release), later(FORGET_SECONDS, self._forget)]
+        self._timers = [later(IDLE_SECONDS, _release), later(FORGET_SECONDS, self._forget_soon)]
+
+    def _forget_soon(self) -> None:
+        # In a worker, as ending a subscription waits for the event loop.
+        asyncio.get_running_loop().run_in_executor(None, self._forget)
 
     def _forget(self) -> None:
         self._folder.forget()
+        self._registry.forget()
+        caches.clear_all()
         _release()
 
 
+def _has_garbage() -> bool:
+    new_objects, collections_within_jobs, _ = gc.get_count()
+    return new_objects > _BETWEEN_JOBS or collections_within_jobs > 0
+
+
 def _collect() -> None:
-    new_objects, quick_collections, _ = gc.get_count()
-    if new_objects > _BETWEEN_JOBS:
-        gc.collect(0 if quick_collections < _QUICK_COLLECTIONS else 2)
+    """Look at what the last jobs made, and not at the parsed config, which has outlived some."""
+    if _has_garbage():
+        gc.collect(1)
 
 
 def _release() -> None:

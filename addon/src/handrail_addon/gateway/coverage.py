@@ -112,7 +112,10 @@ class Coverage:
         after = self._rows_after(before, placing)
         named = {entity for _, entity in rewritten}
         moved = []
-        for key in before["entity"]:
+        for key, row in before["entity"].items():
+            is_placed = row["device_id"] or row["area_id"] or row.get("labels")
+            if not is_placed and row == after["entity"][key] and row["entity_id"] not in named:
+                continue
             old = _placed(before, key)
             new = _placed(after, key)
             if old != new or old.entity in named:

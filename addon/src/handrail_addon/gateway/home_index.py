@@ -21,7 +21,7 @@ class HomeIndex:
         services = ha.send("get_services")
         labels = ha.send("config/label_registry/list")
         sources = ha.send("entity/source")
-        places = Places(ha)
+        places = Places(ha, home.registry)
         self.running = home.running
         self.states = self.running.states
         self.services: Json = services.result()

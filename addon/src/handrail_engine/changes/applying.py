@@ -138,7 +138,7 @@ class _Run:
             for edit in plan.files:
                 self._swap(edit)
             if stages:
-                stages.check()
+                stages.check(plan.files)
                 # The check takes a while, in which a countdown or a run may have begun.
                 require_consent(plan, self._accepted, look_again=True)
             guard = Guard(home, record.id, plan.forecasts)

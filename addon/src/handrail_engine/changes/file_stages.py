@@ -1,20 +1,21 @@
 """Stages 3 to 5 for a change that edits files: check, reload and verify with HA."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 from handrail_engine.changes.effects.guard import Guard
 from handrail_engine.changes.effects.pace import CHECK, note_pace
 from handrail_engine.home.running import Running, identity
+from handrail_engine.journal.steps import FileEdit
 from handrail_engine.journal.store import Record
 from handrail_engine.protocol.reports import WrittenEntry
 from handrail_engine.tree.entries import integration, ref
 
-from . import writing
+from . import baseline, writing
 from .checking import judge
 from .draft import Draft
-from .faults import Fault, Logged, alarm_withdrawn, capture_log, check_config
+from .faults import Fault, Logged, alarm_withdrawn, capture_log, check_config, new_faults
 from .file_plan import FilePlan
 from .loaded import note_loaded
 from .verifying import settle, verify
@@ -28,24 +29,49 @@ class FileStages:
         self._plan = plan
         self._record = record
         self._baseline: list[Fault] = []
+        self._is_baseline_kept = False
         self._logged: list[Logged] = []
         self._now: Running | None = None
         record.touched += [ref(entry) for entry in (*plan.impact.written, *plan.impact.removed)]
         if plan.running:
-            began = time.monotonic()
-            self._baseline = check_config(draft.home.ha)
-            note_pace(draft.home, [CHECK], time.monotonic() - began)
-            record.old_faults = [fault.key for fault in self._baseline]
+            kept = baseline.recall(draft.home)
+            self._is_baseline_kept = kept is not None
+            self._set_baseline(self._timed_check() if kept is None else kept)
             for entry_ref, entry in plan.impact.old.items():
                 if not plan.running.runs(entry):
                     record.idle.append(entry_ref)
 
-    def check(self) -> None:
+    def _timed_check(self) -> list[Fault]:
+        began = time.monotonic()
+        faults = check_config(self._draft.home.ha)
+        note_pace(self._draft.home, [CHECK], time.monotonic() - began)
+        return faults
+
+    def _set_baseline(self, faults: list[Fault]) -> None:
+        self._baseline = faults
+        self._record.old_faults = [fault.key for fault in faults]
+
+    def check(self, files: Sequence[FileEdit]) -> None:
         """Have HA check the written files; raise if a reload would not be safe."""
-        if self._plan.running:
-            ha = self._draft.home.ha
-            with alarm_withdrawn(ha):
-                judge(self._draft, self._plan, self._baseline, check_config(ha))
+        if not self._plan.running:
+            return
+        home = self._draft.home
+        with alarm_withdrawn(home.ha):
+            faults = self._timed_check()
+            known = self._record.old_faults + self._draft.known_faults
+            if self._is_baseline_kept and new_faults(faults, known):
+                self._check_the_old(files)
+            judge(self._draft, self._plan, self._baseline, faults)
+        baseline.keep(home, self._draft.tree, faults)
+
+    def _check_the_old(self, files: Sequence[FileEdit]) -> None:
+        """A fault that the kept check lacks may still be older than this change."""
+        home = self._draft.home
+        for edit in files:
+            writing.swap_file(home, edit.name, edit.after, edit.before)
+        self._set_baseline(check_config(home.ha))
+        for edit in files:
+            writing.swap_file(home, edit.name, edit.before, edit.after)
 
     def customize_first(self, save: Callable[[], None]) -> None:
         """HA applies `customize` as it writes a state, so a renamed entity must find it loaded."""

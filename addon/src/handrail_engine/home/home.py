@@ -19,6 +19,8 @@ from handrail_engine.protocol.requests import Holds, Query, Request, Role
 from handrail_engine.util.json import Json
 from handrail_engine.util.masking import Masker
 
+from .kept_registry import KeptRegistry
+
 if TYPE_CHECKING:
     from handrail_engine.journal.steps import FileEdit
     from handrail_engine.journal.store import Journal
@@ -118,6 +120,8 @@ class Home:
     @cached_property
     def registry(self) -> list[Json]:
         """The entity registry when this request first looked. It is shared: never modify it."""
+        if self._services.get(KeptRegistry):
+            return self.service(KeptRegistry).rows(self.ha)
         return list(self.ha.call("config/entity_registry/list"))
 
     @cached_property

@@ -10,21 +10,26 @@ from .registries import Registries
 class Places:
     """Where entities are. The reads start at once and are awaited by `load`."""
 
-    def __init__(self, ha: HA) -> None:
+    def __init__(self, ha: HA, registry: list[Json] | None = None) -> None:
+        """With the whole `registry` at hand, `entities` has only those that are placed."""
         self._ha = ha
-        self._asked = [
-            ha.send("config/entity_registry/list_for_display"),
-            ha.send("config/device_registry/list"),
-            ha.send("config/area_registry/list"),
-        ]
+        self._registry = registry
+        self._asked = [ha.send("config/device_registry/list"), ha.send("config/area_registry/list")]
+        if registry is None:
+            self._asked.append(ha.send("config/entity_registry/list_for_display"))
         self.entities: dict[str, Json] = {}
         self.devices: dict[str, Json] = {}
         self.areas: dict[str, Json] = {}
 
     def load(self) -> "Places":
         """Wait for the registries."""
-        entities, devices, areas = (reply.result() for reply in self._asked)
-        self.entities = _by_key(entities["entities"], "ei")
+        devices, areas, *listed = (reply.result() for reply in self._asked)
+        if listed:
+            self.entities = _by_key(listed[0]["entities"], "ei")
+        for row in self._registry or ():
+            if not row["disabled_by"] and (row["device_id"] or row["area_id"] or row["labels"]):
+                place = {"di": row["device_id"] or "", "ai": row["area_id"], "lb": row["labels"]}
+                self.entities[row["entity_id"]] = place
         self.devices = _by_key(devices, "id")
         self.areas = _by_key(areas, "area_id")
         return self

@@ -15,6 +15,9 @@ from handrail_engine.util.names import pick
 if TYPE_CHECKING:
     from handrail_engine.tree import Entry
 
+# By entity id: a config, and the time of the state with which it was read.
+KeptConfigs = dict[str | None, tuple[float, Json]]
+
 
 @dataclass(eq=False)
 class Runnable:
@@ -174,10 +177,25 @@ def _ask_for_config(ha: HA, runnable: Runnable) -> Reply:
     return ha.send(f"{runnable.kind}/config", entity_id=runnable.entity_id)
 
 
-def load_configs(ha: HA, wanted: Sequence[Runnable]) -> None:
-    """Ask HA for the config of each that it has loaded."""
-    due = list(filter(_needs_config, wanted))
+def load_configs(ha: HA, wanted: Sequence[Runnable], kept: KeptConfigs | None = None) -> None:
+    """Ask HA for the config of each that it has loaded, unless it is in `kept`."""
+    known = {} if kept is None else kept
+    due = []
+    for runnable in filter(_needs_config, wanted):
+        since, config = known.get(runnable.entity_id, (None, None))
+        if since == _loaded_since(runnable):
+            runnable.config = config
+        else:
+            due.append(runnable)
     for batch in batches(due):
         asked = [_ask_for_config(ha, runnable) for runnable in batch]
         for runnable, reply in zip(batch, asked, strict=True):
             runnable.config = reply.result_or({}, "not_found").get("config") or {}
+            if runnable.config:
+                known[runnable.entity_id] = _loaded_since(runnable), runnable.config
+
+
+def _loaded_since(runnable: Runnable) -> float:
+    """A reload with another config makes the entity anew, so its state is never older."""
+    assert runnable.state  # noqa: S101
+    return float(runnable.state["last_changed"])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
+from handrail_engine.util.caches import when_idle
 from handrail_engine.util.syntax import ACTION_KEYS, called_action
 from handrail_engine.util.templates import is_template
 
@@ -172,3 +173,6 @@ def _made(call: Any, step: dict[Any, Any], path: Path) -> Iterator[Found]:
         if isinstance(name := step["data"].get(field), str):
             mention = Mention("made", f"{domain}.{name}", 0, len(name))
             yield Found((*path, "data", field), name, mention)
+
+
+when_idle(_role.cache_clear)

@@ -9,6 +9,8 @@ from jinja2 import Environment, TemplateSyntaxError, nodes
 from jinja2.lexer import TokenStream
 from jinja2.parser import Parser
 
+from handrail_engine.util.caches import when_idle
+
 from .mention import ENTITY_ID, Kind, Mention, listed
 
 Wanted = Literal["entity", "action"] | None
@@ -213,3 +215,6 @@ class _Reader:
         end = closer.end() if closer else min(len(self.text), at + _SHOWN)
         shown = " ".join(self.text[start:end].split())
         self.found.append(Mention("computed", shown, start, end, form="jinja"))
+
+
+when_idle(in_template.cache_clear)

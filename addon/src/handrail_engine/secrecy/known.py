@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from handrail_engine.errors import HandrailError
+from handrail_engine.util.caches import when_idle
 from handrail_engine.util.masking import Masker, leaves
 
 from .held import HeldByHa, TypedValues
@@ -51,6 +52,13 @@ class KnownSecrets:
         self._secrets_watch = FileWatch(FRESH_SECONDS)
         self._config_watch = FileWatch(CONFIG_SECONDS)
         self._maskers: dict[bool, tuple[object, Masker]] = {}
+        if memory:
+            when_idle(self._forget_maskers)
+
+    def _forget_maskers(self) -> None:
+        """Each remembers the harmless values that it has seen."""
+        with self._lock:
+            self._maskers.clear()
 
     def masker(self, ha: "HA | None", *, guarded: bool, streaming: bool = False) -> Masker:
         """The masker for an admin at a shell, or the stricter one for a `guarded` caller."""

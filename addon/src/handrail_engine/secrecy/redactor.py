@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from handrail_engine.ha.entities import is_entity_id
+from handrail_engine.util.caches import when_idle
 from handrail_engine.util.masking import MASK, Masker, can_hide, is_secret_key, leaves, mask_urls
 from handrail_engine.util.templates import is_template
 
@@ -149,3 +150,6 @@ def credentials(value: Any, parent: object = None) -> Iterator[Any]:
             # Or a "password" of `lock.unlock` would hide that from a guardian.
             elif not is_template(item) and not is_entity_id(str(item)):
                 yield item
+
+
+when_idle(is_hidden_key.cache_clear)

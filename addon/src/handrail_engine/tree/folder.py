@@ -37,6 +37,7 @@ class Folder:
         self._cache: OrderedDict[str, list[tuple[bytes, Document]]] = OrderedDict()
         self._cached = 0
         self._tree_bytes = 0
+        self._on_disk: Tree | None = None
 
     def locate(self, name: str) -> str:
         """Where a file or folder really is, relative to the root; refused if out of reach."""
@@ -171,11 +172,20 @@ class Folder:
         """Empty the cache."""
         with self._lock:
             self._cache.clear()
+            self._on_disk = None
             self._cached = 0
 
     def load(self, overlay: Mapping[str, bytes | None] = MappingProxyType({})) -> Tree:
         """The tree as Home Assistant would load it after the overlay's writes and deletions."""
-        return Tree(self, {self.resolve(name): data for name, data in overlay.items()})
+        tree = Tree(self, {self.resolve(name): data for name, data in overlay.items()})
+        if overlay:
+            return tree
+        # The earlier one has found its entries already.
+        earlier = self._on_disk
+        if earlier and tree.is_like(earlier):
+            return earlier
+        self._on_disk = tree
+        return tree
 
 
 def _to_enter(folders: list[str], without: Container[str]) -> list[str]:

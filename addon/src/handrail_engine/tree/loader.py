@@ -69,6 +69,8 @@ class Loader:
         # Those of them that are includes of a file which is not YAML: the tag, and the path.
         self.foreign: dict[Problem, tuple[Tag, str]] = {}
         self.uses: Counter[str] = Counter()
+        # What `peek` has given, by path.
+        self.peeked: dict[str, Any] = {}
         self._loaded: dict[str, Link | None] = {}
         self._expanded: dict[Node, Any] = {}
         self._listings: dict[str, list[str]] = {}
@@ -88,9 +90,11 @@ class Loader:
         """The data in a file outside the include graph; None if it cannot be read."""
         try:
             name = self.folder.resolve(path)
-            return self.folder.parse(name, self.read(name) or b"").root.value
+            value = self.folder.parse(name, self.read(name) or b"").root.value
         except HandrailError:
-            return None
+            value = None
+        self.peeked[path] = value
+        return value
 
     def load(self, name: str = MAIN) -> Document | None:
         """Load the whole tree, and give its top file if that can be read."""

@@ -60,6 +60,16 @@ class Tree:
                 return False
         return bool(holders)
 
+    def is_like(self, other: "Tree") -> bool:
+        """Whether another snapshot can stand for this one."""
+        for name in ("includes", "skipped", "ignored", "data_files"):
+            if getattr(self, name) != getattr(other, name):
+                return False
+        peeked = other.loader.peeked.copy().items()
+        if any(self.loader.peek(path) != value for path, value in peeked):
+            return False
+        return self.loader.files == other.loader.files
+
     def after(self, files: Mapping[str, bytes | None]) -> "Tree":
         """The snapshot with an edit's files written."""
         return Tree(self.folder, {**self.loader.overlay, **self.files, **files})

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
+from .caches import when_idle
 from .passwords import MASK as MASK  # noqa: PLC0414
 from .passwords import hide_password as hide_password  # noqa: PLC0414
 
@@ -237,3 +238,6 @@ def _remember(known: set[object], value: object) -> None:
     if len(known) > _REMEMBERED:
         known.clear()
     known.add(value)
+
+
+when_idle(is_secret_key.cache_clear)

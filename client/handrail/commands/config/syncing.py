@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from handrail.context import ClientContext
 from handrail_commands.framework.command import Arg, Effect, command
 from handrail_commands.framework.results import Change, Listing, RawText
-from handrail_engine.errors import UsageError
+from handrail_engine.errors import RefusedError, UsageError
 
 if TYPE_CHECKING:
     from handrail.checkout.comparison import Comparison
@@ -99,6 +99,8 @@ def _compare(
 def _root(ctx: ClientContext, folder: Path | None, *, may_be_new: bool = False) -> Path:
     if ctx.options.config_dir:
         raise UsageError("This compares a folder with a live home", "Leave out --config-dir.")
+    if ctx.is_agent:
+        raise RefusedError("An agent may not copy the config", "Ask an administrator to run it.")
     root = (folder or ctx.host.path(".")).resolve()
     if root.exists() and not root.is_dir():
         raise UsageError(f"{root} is not a folder")

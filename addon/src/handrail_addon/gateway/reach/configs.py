@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from handrail_addon.gateway.home_index import HomeIndex, blocks_of
 from handrail_addon.gateway.steps import either, steps_in
@@ -13,8 +14,9 @@ from handrail_engine.changes.lost_entities import FOLLOWERS
 from handrail_engine.errors import NotFoundError, RejectedError
 from handrail_engine.ha.entities import domain_of
 from handrail_engine.ha.flows import current_values, flow
-from handrail_engine.home.runnables import Runnable, load_configs, runnables
-from handrail_engine.tree import TEMPLATE_DOMAINS, Entry, Tag
+from handrail_engine.home.runnables import KeptConfigs, Runnable, load_configs, runnables
+from handrail_engine.tree import TEMPLATE_DOMAINS, Entry, Folder, Tag
+from handrail_engine.util.caches import when_idle
 from handrail_engine.util.json import Json
 from handrail_engine.util.masking import map_leaves
 from handrail_engine.util.templates import is_template
@@ -24,6 +26,8 @@ _DERIVED = FOLLOWERS | {"alert", "bayesian", "min_max", "switch", "universal"}
 # The option that names the switch by which a thermostat or hygrostat works.
 _DRIVEN = {"generic_thermostat": "heater", "generic_hygrostat": "humidifier"}
 _LOOKS = ("name", "icon", "picture", "attributes")
+_KEPT: WeakKeyDictionary[Folder, KeptConfigs] = WeakKeyDictionary()
+when_idle(_KEPT.clear)
 
 
 @dataclass
@@ -74,7 +78,7 @@ class Configs:
         known: list[Runnable] = []
         for kind in kinds:
             known += runnables(self._home, kind, states)
-        load_configs(self._survey.ha, known)
+        load_configs(self._survey.ha, known, _KEPT.setdefault(self._home.folder, {}))
         return known
 
     @cached_property

@@ -12,6 +12,7 @@ from handrail_engine.ha.api import batches
 from handrail_engine.references.sources import blueprint_file
 from handrail_engine.tree import Entry, Folder
 from handrail_engine.tree.entries import ref
+from handrail_engine.util.caches import when_idle
 from handrail_engine.util.json import Json
 from handrail_engine.util.syntax import as_list, part_of
 
@@ -32,6 +33,7 @@ class Runnable:
 
 # Asking for a thousand configs takes longer than all the rest of a preview.
 _KNOWN: WeakKeyDictionary[Folder, dict[str, Runnable]] = WeakKeyDictionary()
+when_idle(_KNOWN.clear)
 
 
 def triggers_in(value: Any) -> list[Json]:

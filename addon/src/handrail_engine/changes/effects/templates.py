@@ -11,6 +11,7 @@ from typing import Any
 
 from handrail_engine.errors import RejectedError, TimedOutError
 from handrail_engine.ha.api import Reply, batches
+from handrail_engine.util.caches import when_idle
 from handrail_engine.util.json import Json
 from handrail_engine.util.masking import map_leaves
 from handrail_engine.util.templates import is_template
@@ -280,3 +281,6 @@ def is_true(result: Any) -> bool:
     if isinstance(result, str):
         return result.strip().lower() in ("1", "true", "yes", "on", "enable")
     return isinstance(result, int | float) and result != 0
+
+
+when_idle(may_compute_ids.cache_clear)

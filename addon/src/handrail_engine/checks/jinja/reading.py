@@ -12,6 +12,7 @@ from handrail_engine.checks.finding import Finding
 from handrail_engine.checks.states import Wish
 from handrail_engine.ha.entities import is_entity_id
 from handrail_engine.references.jinja import ENVIRONMENT
+from handrail_engine.util.caches import when_idle
 
 from .kinds import Expressions, Kind, dotted, function_of, text_of
 from .outputs import Result, results
@@ -288,3 +289,6 @@ def _is_minute(node: nodes.Node) -> bool:
     if isinstance(node.node, nodes.Getattr) and function_of(node.node.node) == "now":
         return "%M" in (text_of(node.args[0]) or "")
     return function_of(node) == "states" and text_of(node.args[0]) == "sensor.time"
+
+
+when_idle(read.cache_clear)
