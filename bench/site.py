@@ -99,6 +99,10 @@ def site(entities: int, automations: int, seed: int) -> Iterator[Site]:
     answers = json.loads(files.pop("answers.json"))
     files |= {name: files.get(name, "") + text for name, text in FURNITURE.items()}
     files["scenes.yaml"] = SCENES
+    with_packages = "homeassistant:\n  packages: !include_dir_named packages"
+    files["configuration.yaml"] = files["configuration.yaml"].replace(
+        "homeassistant:", with_packages
+    )
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch) / "tree"
         for name, text in files.items():

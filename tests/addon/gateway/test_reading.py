@@ -13,7 +13,7 @@ from tests.support import files_of, needs_newest_core, until
 
 HIDDEN = ("swordfish", "hook-of-the", "plain text password", "not-for-agents")
 # These must stay closed. Any other read must work, unless its request declares itself closed.
-CLOSED = ("api", "app ", "backup ", "secret ", "companion logs", "companion rescue", "companion wireguard", "integration flows", "integration show", "gateway a", "gateway p", "gateway show", "update rehearse")  # fmt: skip
+CLOSED = ("api", "app ", "backup ", "secret ", "config diff", "companion logs", "companion rescue", "companion wireguard", "integration flows", "integration show", "gateway a", "gateway p", "gateway show", "update rehearse")  # fmt: skip
 STDIN = {"test": "steps: [expect_no: lock.unlock]"}
 EXAMPLES = [
     (c.name, e)
