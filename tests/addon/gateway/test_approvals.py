@@ -29,8 +29,18 @@ def test_a_guardian_allows_once_and_a_stranger_never(rig, telegram, waiting, adm
     process, request = waiting(*COUNT)
     message = message_of(telegram, request)
     assert message["text"].startswith("claude asks")
-    assert "counter.increment: counter.runs, through script.count" in message["text"]
-    assert "WAITS BECAUSE OF:\n- script.count" in message["text"]
+    assert message["text"].split("\n")[1:11] == [
+        "Run the script count (script.count).",
+        "",
+        "\N{WARNING SIGN} BEFORE YOU DECIDE:",
+        "- This cannot be undone.",
+        "",
+        "It can also:",
+        "- Count up counter.runs, through count (script.count).",
+        "",
+        "You are asked because no rule allows it.",
+        "",
+    ]
     assert "may not" in tap(telegram, message, user=STRANGER)
     assert (admin.status(request), runs(rig)) == ("pending", before)
 
@@ -152,6 +162,31 @@ def test_an_approval_is_for_what_was_shown(rig, agent, admin, policy):
     policy("rules: [deny: {domain: counter}]")
     assert admin("gateway approve", later, check=False).error["code"] == "denied"
     assert runs(rig) == before
+
+
+def test_an_approval_outlasts_edits_of_other_entries_but_never_overwrites_them(rig, agent, admin):
+    files = files_of(rig.config_dir)
+    new = "script create -f - --confirm --id"
+    first, second = (agent.ask(new, name, stdin="sequence: []") for name in ("one", "two"))
+    whole = files["scripts.yaml"].decode() + "three:\n  sequence: []\n"
+    rewrite = agent.ask("config write scripts.yaml -f - --confirm", stdin=whole)
+    for request in (second, first):
+        admin("gateway approve", request)
+    assert admin("gateway approve", rewrite, check=False).error["code"] == "plan_changed"
+    made = [bool(rig.state(f"script.{name}")) for name in ("one", "two", "three")]
+    assert made == [True, True, False]
+    admin("undo --confirm")
+    admin("undo --confirm")
+    assert files_of(rig.config_dir) == files
+
+
+def test_telegram_offers_no_allow_while_a_request_is_out_of_date(telegram, agent, admin):
+    message = message_of(telegram, agent.ask("script set count description mine --confirm"))
+    admin("script set count description theirs --confirm")
+    until(lambda: "Out of date" in message["text"], "the guardian is told")
+    assert [button["text"] for button in message["buttons"]] == ["Deny"]
+    admin("undo --confirm")
+    until(lambda: len(message["buttons"]) == 2, "it can run again")
 
 
 def test_waiting_requests_survive_kill_9_and_a_cut_off_one_is_not_repeated(

@@ -38,6 +38,7 @@ from handrail_engine.util.times import iso
 from .judge_and_runner import JudgeAndRunner
 from .judging import Judgement
 from .policy import ALLOW, ASK, DENY
+from .sealing import holds
 
 _LOGGER = logging.getLogger(__name__)
 # A caller that waits asks again this often, which shows that it is still there.
@@ -47,6 +48,7 @@ RUNNING_AT_ONCE = 8
 JUDGING_ATTEMPTS = 20
 _NOTHING = "Nothing was changed."
 _FINAL = "Nothing was changed. This is final: do not look for another way to the same end."
+_OUTDATED = "What it would change or set off is no longer as it was when it was asked for"
 
 
 @dataclass
@@ -72,8 +74,9 @@ class Approvals:
         # Ids that a caller was told never arrived; one that straggles in must not run.
         self._void: deque[str] = deque(maxlen=1000)
         self._slots = asyncio.Semaphore(RUNNING_AT_ONCE)
+        self._editing = asyncio.Lock()
         self.stopping = False
-        # Each is called with a request's id and its new status.
+        # Each is called with a request's id and status, when that changes or it goes out of date.
         self.listeners: list[Callable[[str, RequestStatus], None]] = []
 
     async def resume(self) -> None:
@@ -118,6 +121,7 @@ class Approvals:
         if judged is None:
             return as_outcome(preview)
         if judged.verdict.decision == ASK and _edits_files(preview):
+            judged.view["edits_files"] = True
             judged.view["backtest"] = await gateway.backtest(agent, body["edits"])
         self._admit(agent, request_id)
         verdict = judged.verdict.decision
@@ -217,7 +221,10 @@ class Approvals:
         if allow:
             self._set(request, status=RequestStatus.APPROVED, **decided)
         else:
-            refusal = RefusedError("A guardian denied the request", _FINAL, code="denied")
+            hint = _FINAL
+            if self._store.request(request_id, "view")["view"].get("outdated"):
+                hint = f"{_NOTHING} It had gone out of date; ask again if it is still wanted."
+            refusal = RefusedError("A guardian denied the request", hint, code="denied")
             self._set(request, **_ending(RequestStatus.DENIED, refusal), **decided)
 
     def _answer(self, agent: str, request_id: str) -> Outcome | OpenRequest:
@@ -250,35 +257,58 @@ class Approvals:
                 await _until(request.stirred, min(until, request.expires) - time.time())
 
     async def _run(self, request: _Open) -> None:
-        gateway = self._gateway
-        row = self._store.request(request.id, "edits, plan, seal, verdict")
+        row = self._store.request(request.id, "edits, plan, seal, verdict, view")
+        # Two edits of one file must not both start from the same text.
+        turn = self._editing if row["view"].get("edits_files") else contextlib.nullcontext()
         try:
-            if row["verdict"] == ASK:
-                await self._check_again(request, row)
-            if request.status != RequestStatus.APPROVED:
-                return
-            self._set(request, status=RequestStatus.RUNNING)
-            result = await gateway.apply(request.agent, request.id, row["edits"], row["plan"])
+            async with turn:
+                await self._check_and_apply(request, row)
         except HandrailError as error:
             if not request.ended.is_set():
-                self._end(request, _status_after(error, request), error)
+                said = _outdated() if error.code == "plan_changed" else error
+                self._end(request, _status_after(error, request), said)
         except Exception:
             _LOGGER.exception("Request %s failed", request.id)
             crash = HandrailError("The add-on failed", "Look before trying again.", code="internal")
             self._end(request, RequestStatus.UNKNOWN, crash)
-        else:
-            self._end(request, RequestStatus.DONE, result)
 
-    async def _check_again(self, request: _Open, row: Json) -> None:
-        _, judged = await self._judged(request.agent, row)
+    async def _check_and_apply(self, request: _Open, row: Json) -> None:
+        plan_id = row["plan"]
+        if row["verdict"] == ASK:
+            plan_id = await self._check_again(request, row)
+        if request.status != RequestStatus.APPROVED:
+            return
+        self._set(request, status=RequestStatus.RUNNING)
+        result = await self._gateway.apply(request.agent, request.id, row["edits"], plan_id)
+        self._end(request, RequestStatus.DONE, result)
+
+    async def _check_again(self, request: _Open, row: Json) -> str:
+        """Raise unless it still does what was shown; return the id of the plan that does so now."""
+        preview, judged = await self._judged(request.agent, {"edits": row["edits"], "plan": ""})
         if judged and judged.verdict.decision == DENY:
             raise denial(judged.view["reasons"])
-        if judged is None or judged.seal != row["seal"]:
-            raise ConflictError(
-                "What the request would reach has changed since it was shown for approval",
-                f"{_NOTHING} Ask again.",
-                code="plan_changed",
-            )
+        if judged is None or not holds(row["seal"], judged.seal):
+            raise _outdated()
+        # Only the losses that were shown are accepted.
+        _, dash, losses = row["plan"].partition("-")
+        return f"{preview['plan'].partition('-')[0]}{dash}{losses}"
+
+    async def look_again(self, request_id: str) -> None:
+        """Mark a waiting request that could not run now, or unmark it. It goes on waiting."""
+        request = self._open.get(request_id)
+        if request is None or request.status != RequestStatus.PENDING:
+            return
+        row = self._store.request(request_id, "edits, plan, seal, view")
+        reason = ""
+        try:
+            await self._check_again(request, row)
+        except (UnreachableError, TimedOutError, AuthError):
+            raise
+        except HandrailError as error:
+            reason = "Your policy now denies it" if error.code == "denied" else _OUTDATED
+        if request.status == RequestStatus.PENDING and reason != row["view"].get("outdated", ""):
+            self._store.update(request_id, view=row["view"] | {"outdated": reason}, told=None)
+            self._tell(request)
 
     def _lapse(self, request: _Open) -> None:
         error = TimedOutError(f"Request {request.id} lapsed unanswered", _NOTHING, code="lapsed")
@@ -311,6 +341,10 @@ class Approvals:
 def denial(reasons: list[str]) -> RefusedError:
     """The policy's refusal."""
     return RefusedError(f"The policy denies {some(reasons, 3)}", _FINAL, code="denied")
+
+
+def _outdated() -> ConflictError:
+    return ConflictError(_OUTDATED, f"{_NOTHING} Ask again.", code="plan_changed")
 
 
 def not_waiting(request_id: str, row: Mapping[str, Any]) -> HandrailError:

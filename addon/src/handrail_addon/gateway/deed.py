@@ -71,6 +71,8 @@ class Deed:
         target = f"{self.name} ({self.entity})" if self.name else self.entity or self.subject
         if self.kind == FOLLOWS:
             line = f"state of {target}"
+        elif self.action == f"{UNKNOWN}.{UNKNOWN}":
+            line = f"any action: {target}".removesuffix(": ")
         else:
             line = f"{self.action or self.kind}: {target}".removesuffix(": ")
         if self.via:

@@ -18,7 +18,7 @@ async def agent_of_user(gateway: Gateway, user_id: object) -> str:
 
     Core checks that too, but its owner can publish these tools to other users.
     """
-    for user in await _admins(gateway):
+    for user in await admins(gateway):
         if user["id"] == user_id:
             return _admitted(gateway, user)
     raise AuthError("Only an administrator of Home Assistant may use Handrail", code="not_admin")
@@ -26,7 +26,7 @@ async def agent_of_user(gateway: Gateway, user_id: object) -> str:
 
 async def admit_admins(gateway: Gateway) -> None:
     """Name every administrator now, so that a policy can speak of them before their first call."""
-    for user in await _admins(gateway):
+    for user in await admins(gateway):
         _admitted(gateway, user)
 
 
@@ -41,7 +41,8 @@ def user_agents(gateway: Gateway) -> list[str]:
     return [name for name in gateway.agent_names() if name.startswith(PREFIX)]
 
 
-async def _admins(gateway: Gateway) -> list[Json]:
+async def admins(gateway: Gateway) -> list[Json]:
+    """The people who are administrators at this moment."""
     users = await gateway.addon.link.ask("config/auth/list")
     people = [user for user in users if user["is_active"] and not user["system_generated"]]
     return list(filter(has_admin_rights, people))

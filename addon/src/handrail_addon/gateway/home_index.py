@@ -45,6 +45,11 @@ class HomeIndex:
         """One attribute of an entity, or None."""
         return self.states.get(entity, {}).get("attributes", {}).get(name)
 
+    def named(self, entity: str) -> str:
+        """An entity's name and id, for a person."""
+        name = self.attribute(entity, "friendly_name")
+        return f"{name} ({entity})" if name else entity
+
     def label_ids(self, entity: str) -> list[str]:
         """An entity's labels, with those of its device and area, as a target counts them."""
         holders = (self.rows.get(entity, {}), self.places.device(entity), self.places.area(entity))

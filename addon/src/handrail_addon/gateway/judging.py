@@ -1,11 +1,10 @@
 """The policy's verdict on a plan, and what a guardian is shown."""
 
-import hashlib
 from typing import NamedTuple
 
 from handrail_engine.changes.planning import Plan
 from handrail_engine.journal.steps import Action
-from handrail_engine.protocol.reports import Preview
+from handrail_engine.protocol.reports import NOT_UNDOABLE, Preview
 from handrail_engine.protocol.services import READING_ACTIONS, RunAction
 from handrail_engine.tree import dump
 from handrail_engine.util.json import Json
@@ -14,13 +13,17 @@ from handrail_engine.util.masking import MASK
 from .coverage import Coverage
 from .deed import CONSENT, FOLLOWS, HAPPENS, Deed
 from .home_index import HomeIndex
+from .plain_words import PlainWords, why_it_waits
 from .policy import Policy, Verdict
 from .reach import Reach
 from .roots import Roots
+from .sealing import seal_of
+
+_MASKED = "part of what it writes looks like a secret, and is masked here"
 
 
 class Judgement(NamedTuple):
-    """`seal` differs whenever the plan, or anything that it would set off, does."""
+    """`seal` is broken when what the plan alters, or anything that it would set off, differs."""
 
     verdict: Verdict
     seal: str
@@ -41,6 +44,7 @@ def judge(plan: Plan, preview: Preview, policy: Policy) -> Judgement:
     consents = [Deed(CONSENT, subject=loss) for loss in losses]
     verdict = policy.judge(home.actor.name, deeds + consents)
     shown = list(filter(_is_worth_showing, deeds))
+    words = PlainWords(plan, survey, shown)
     view = {
         "title": plan.title,
         "losses": losses,
@@ -49,11 +53,21 @@ def judge(plan: Plan, preview: Preview, policy: Policy) -> Judgement:
         "notes": preview["warnings"] + preview["notes"],
         "reasons": verdict.reasons,
         "diff": preview["diff"] + "".join(map(_whole_call, plan.actions)),
+        # The same for a person who knows the home and not Handrail.
+        "summary": words.summary(),
+        "says_all": words.says_all(),
+        "risks": words.risks() + losses + preview["warnings"],
+        "effects": words.effects(),
+        "remarks": [note for note in preview["notes"] if note != NOT_UNDOABLE],
+        "why": why_it_waits(verdict.causes),
     }
     masked = home.masker.data(view)
     if _adds_a_mask(masked["diff"]):
-        masked["flags"].append("part of what it writes looks like a secret, and is masked here")
-    return Judgement(verdict, _seal(plan, reach, shown), masked)
+        masked["flags"].append(_MASKED)
+        masked["risks"].append(f"{_MASKED.capitalize()}.")
+    if not plan.undoable:
+        masked["risks"].append(NOT_UNDOABLE)
+    return Judgement(verdict, seal_of(plan, reach, shown), masked)
 
 
 def _only_reads(plan: Plan) -> bool:
@@ -72,12 +86,6 @@ def _flags(deeds: list[Deed]) -> list[str]:
 
 def _adds_a_mask(diff: str) -> bool:
     return any(MASK in line for line in diff.split("\n") if line.startswith("+"))
-
-
-def _seal(plan: Plan, reach: Reach, shown: list[Deed]) -> str:
-    reached = sorted({(deed.kind, deed.action, deed.entity) for deed in shown})
-    content = [plan.digest, reached, reach.steps_behind(shown)]
-    return hashlib.sha256(repr(content).encode()).hexdigest()
 
 
 def _is_worth_showing(deed: Deed) -> bool:

@@ -14,6 +14,7 @@ from .policy_file import ALLOW, ASK, DECISIONS, DEFAULT, DENY, PROTECT, RULES, r
 __all__ = ["ALLOW", "ASK", "DEFAULT", "DENY", "Policy", "Rule", "Verdict"]
 
 JINJA = "new Jinja"
+NO_RULE = "no rule allows it"
 _ANY_DOMAIN = ("scene.apply", *(f"homeassistant.{v}" for v in ("turn_on", "turn_off", "toggle")))
 # The fields of a rule that pick entities; the others say who may do what to them.
 _PICKING = ("domain", "entity", "area", "label")
@@ -109,6 +110,8 @@ class Verdict(NamedTuple):
 
     decision: str
     reasons: list[str]
+    # The same without their deeds.
+    causes: list[str]
 
 
 class Policy:
@@ -134,7 +137,8 @@ class Policy:
                 objections.append((decision, deed, why))
                 strictest = max(strictest, decision, key=DECISIONS.index)
         reasons = [f"{deed} ({why})" for decision, deed, why in objections if decision == strictest]
-        return Verdict(strictest, list(dict.fromkeys(reasons)))
+        causes = [why for decision, _, why in objections if decision == strictest]
+        return Verdict(strictest, list(dict.fromkeys(reasons)), list(dict.fromkeys(causes)))
 
     def on_rendering(self, agent: str) -> str:
         """The decision on having Home Assistant render this agent's Jinja."""

@@ -28,6 +28,7 @@ CREATE INDEX by_agent ON requests (agent, verdict);
 PRAGMA user_version = {FORMAT};
 """
 BRIEF = "id, agent, time, expires, title, verdict, status, approver, decided, ended, outcome, plan"
+DESCRIBED = f"{BRIEF}, json_extract(view, '$.summary') AS summary"
 
 
 class Store:

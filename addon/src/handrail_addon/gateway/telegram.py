@@ -43,9 +43,12 @@ def _message(row: Json) -> Json:
     if is_long:
         text += "\nAll of it is in the attached file."
     keyboard = []
-    if row["status"] == RequestStatus.PENDING:
-        keyboard.append([_button("Allow", row), _button("Deny", row)])
-    else:
+    is_pending = row["status"] == RequestStatus.PENDING
+    is_outdated = row["view"].get("outdated")
+    if is_pending:
+        words = ["Deny"] if is_outdated else ["Allow", "Deny"]
+        keyboard.append([_button(word, row) for word in words])
+    if is_outdated or not is_pending:
         standing = wording.standing(row)
         blocks.append({"type": "code", "offset": _units(text) + 2, "length": _units(standing)})
         text += f"\n\n{standing}"
@@ -172,17 +175,17 @@ class Telegram:
             except BotError as error:
                 if not error.lasting:
                     raise
-                if (
-                    row["status"] == RequestStatus.PENDING
-                ):  # an edit may fail as one that was made already
+                # An edit may fail as one that was made already.
+                if row["status"] == RequestStatus.PENDING and str(chat) not in sent:
                     self._complain(f"chat {chat}", str(error))
-        self._store.update(row["id"], told=row["status"])
+        # It may have gone out of date meanwhile, and is then still due.
+        if self._store.request(row["id"], "view").get("view") == row["view"]:
+            self._store.update(row["id"], told=row["status"])
 
     async def _show(self, row: Json, chat: int, sent: Json) -> None:
         fields: Json = _message(row) | {"chat_id": chat}
         if str(chat) in sent:
-            if row["status"] != RequestStatus.PENDING:
-                await self._bot.call("editMessageText", message_id=sent[str(chat)], **fields)
+            await self._bot.call("editMessageText", message_id=sent[str(chat)], **fields)
         elif row["status"] == RequestStatus.PENDING:
             if _is_long(row):  # first, so that there are never buttons without the whole diff
                 whole = (f"request-{row['id']}.txt", wording.details(row["view"]).encode() + b"\n")

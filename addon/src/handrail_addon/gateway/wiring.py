@@ -1,6 +1,5 @@
 """Start the gateway inside the running add-on."""
 
-import asyncio
 import logging
 import ssl
 from collections.abc import AsyncIterator
@@ -12,12 +11,12 @@ from aiohttp import web
 from handrail_addon.addon import ADDON
 from handrail_addon.change_runner import CHANGE_RUNNER
 from handrail_engine.errors import HandrailError
-from handrail_engine.ha.api import HA
-from handrail_engine.protocol.reports import RequestStatus
 from handrail_engine.util.json import Json
 
 from .core_route import CoreRoute
+from .freshness import Freshness
 from .gateway import Gateway
+from .notifying import Notifier
 from .server import make_server
 from .telegram import Telegram
 
@@ -56,14 +55,8 @@ async def serving(app: web.Application) -> AsyncIterator[None]:
         addon.tunnel_services.append((runner.server, settings.gateway_port, tls))
     if options.get("telegram", {}).get("token"):
         Telegram(gateway, options["telegram"]).start()
-    if action := options["gateway"].get("notify"):
-        gateway.approvals.listeners.append(
-            lambda request, status: (
-                gateway.spawn(_notify(gateway, action, request))
-                if status == RequestStatus.PENDING
-                else None
-            )
-        )
+    Notifier(gateway).start()
+    Freshness(gateway).start()
     try:
         yield
     finally:
@@ -82,22 +75,3 @@ def _tls(options: Json) -> ssl.SSLContext | None:
     except OSError as error:
         raise HandrailError(f"cannot use {certificate} with {key}: {error.strerror}") from None
     return context
-
-
-async def _notify(gateway: Gateway, action: str, request_id: str) -> None:
-    """Notifiers take markup of many kinds, so this one holds nothing that an agent wrote."""
-    addon = gateway.addon
-    agent = gateway.store.request(request_id)["agent"]
-    data: Json = {"title": "Handrail", "message": f"{agent} asks for approval ({request_id})."}
-    try:
-        if addon.supervisor:
-            slug = (await addon.supervisor.call("GET", "/addons/self/info"))["slug"]
-            path = f"/app/{slug}"
-            data["message"] += f" Open {path}"
-            data["data"] = {"url": path, "clickAction": path}
-        await asyncio.to_thread(HA(addon.link).service, action.strip().lower(), data)
-    except HandrailError as error:
-        gateway.problems["Notify action"] = error.message
-        _LOGGER.warning("Cannot notify with %s: %s", action, error.message)
-    else:
-        gateway.problems.pop("Notify action", None)

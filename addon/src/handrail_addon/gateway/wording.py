@@ -9,14 +9,16 @@ from handrail_engine.util.json import Json
 _UNSEEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]"
 )
-_STATUS_WORDS = {RequestStatus.APPROVED: "Running", RequestStatus.UNKNOWN: "OUTCOME UNKNOWN"}
+_STATUS_WORDS = {
+    RequestStatus.APPROVED: "Running",
+    RequestStatus.REFUSED: "Not run",
+    RequestStatus.UNKNOWN: "OUTCOME UNKNOWN",
+}
 _SECTIONS = {
-    "reasons": "WAITS BECAUSE OF",
-    "losses": "TO ALLOW IT IS TO ACCEPT",
-    "flags": "CANNOT BE CHECKED",
-    "targets": "Reaches",
-    "notes": "Notes",
-    "backtest": "Replayed in the twin",
+    "risks": "\N{WARNING SIGN} BEFORE YOU DECIDE",
+    "effects": "It can also",
+    "remarks": "Notes",
+    "backtest": "Tried on the past",
 }
 
 
@@ -31,17 +33,34 @@ def line(text: str, most: int | None = None) -> str:
     return text if most is None or len(text) <= most else f"{text[:most]}..."
 
 
+def in_plain_words(view: Json, title: str) -> Json:
+    """A view that has the parts for an owner, also if an earlier release stored it."""
+    if "summary" in view:
+        return view
+    flags = [f"Handrail cannot check this: {flag}" for flag in view.get("flags", ())]
+    return view | {
+        "summary": title,
+        "risks": [*view.get("losses", ()), *flags],
+        "effects": view.get("targets", []),
+        "remarks": view.get("notes", []),
+        "why": "; ".join(view.get("reasons", ())),
+    }
+
+
 def details(view: Json, *, most: int | None = None) -> str:
     """All that a guardian is shown; with `most`, so many short lines of each part and no diff."""
-    lines = [line(view.get("title", ""), most and 300)]
+    view = in_plain_words(view, view.get("title", ""))
+    lines = [line(view["summary"], most and 300)]
     for key, heading in _SECTIONS.items():
         if items := view.get(key):
             lines += [
                 "",
                 f"{heading}:",
-                *(f"- {line(item, most and 110)}" for item in items[:most]),
+                *(f"- {line(item, most and 160)}" for item in items[:most]),
             ]
             lines += [f"- and {len(items) - most} more"] if most and len(items) > most else []
+    if view["why"]:
+        lines += ["", line(view["why"], most and 200)]
     if view.get("diff") and not most:
         lines += ["", visible(view["diff"]).rstrip("\n")]
     return "\n".join(lines)
@@ -51,6 +70,9 @@ def standing(row: Json) -> str:
     """How a request stands, in a line."""
     status = row["status"]
     approver = line(row["approver"] or "", 80)
+    if status == RequestStatus.PENDING:
+        outdated = row["view"].get("outdated")
+        return f"Out of date. {line(outdated, 150)}." if outdated else "Waiting."
     if status == RequestStatus.DENIED:
         return f"Denied by {approver}."
     words = _STATUS_WORDS.get(status, status.capitalize())

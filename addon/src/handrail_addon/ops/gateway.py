@@ -1,7 +1,7 @@
 """The gateway's administration. None of it is open to an agent."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from handrail_addon.addon import Addon
 from handrail_engine.changes.draft import Draft
@@ -23,6 +23,7 @@ from handrail_engine.protocol.gateway import (
     GatewayAddress,
     GetGatewayAddress,
     GetPolicy,
+    GetPolicyGuide,
     GetVerdict,
     ListAgents,
     ListAudit,
@@ -30,6 +31,7 @@ from handrail_engine.protocol.gateway import (
     NamedAgent,
     PendingRequests,
     PendingRow,
+    PolicyGuide,
     PolicyVerdict,
     RecordDecision,
     RemoveAgent,
@@ -53,6 +55,9 @@ if TYPE_CHECKING:
     from handrail_addon.gateway.gateway import Gateway
 
 RUN_SECONDS = 60
+_VIEW_LISTS: Final = (
+    "risks", "effects", "remarks", "losses", "targets", "flags", "notes", "reasons", "backtest",
+)  # fmt: skip
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 
 
@@ -72,12 +77,15 @@ def _moment(seconds: float | None) -> str | None:
 
 
 def _head(row: Json) -> RequestHead:
+    from handrail_addon.gateway.wording import line
+
     return {
         "id": row["id"],
         "agent": row["agent"],
         "time": _moment(row["time"]),
         "expires": _moment(row["expires"]),
         "title": row["title"],
+        "summary": line(row["summary"] or row["title"]),
     }
 
 
@@ -104,12 +112,13 @@ def _agent_row(row: Json) -> AgentRow:
     }
 
 
-def _spelled_out(view: Json) -> RequestView:
+def _spelled_out(row: Json) -> RequestView:
     """A stored view, with the characters that cannot be seen spelled out."""
-    from handrail_addon.gateway.wording import line, visible
+    from handrail_addon.gateway.wording import in_plain_words, line, visible
 
-    shown: RequestView = {}
-    for part in ("losses", "targets", "flags", "notes", "reasons", "backtest"):
+    view = in_plain_words(row["view"], row["title"])
+    shown: RequestView = {"why": line(view["why"]), "outdated": view.get("outdated", "")}
+    for part in _VIEW_LISTS:
         if part in view:
             shown[part] = [line(text) for text in view[part]]
     if "diff" in view:
@@ -193,13 +202,14 @@ def do_revoke(home: Home, request: RemoveAgent) -> NamedAgent:
 def pending(home: Home, _request: ListPending) -> PendingRequests:
     """The requests that wait for a person, oldest first, and what keeps guardians from hearing."""
     gateway = _gateway(home)
+    from handrail_addon.gateway.store import DESCRIBED
     from handrail_addon.gateway.wording import line
 
-    columns = "id, agent, time, expires, title, view"
+    columns = f"{DESCRIBED}, view"
     rows = gateway.store.requests("status = 'pending' ORDER BY number", columns=columns)
     problems = [f"{name}: {problem}" for name, problem in dict(gateway.problems).items()]
     items: list[PendingRow] = [
-        {**_head(row), **_spelled_out(row["view"]), "title": line(row["title"])} for row in rows
+        {**_head(row), **_spelled_out(row), "title": line(row["title"])} for row in rows
     ]
     return {"items": items, "problems": problems}
 
@@ -208,22 +218,25 @@ def pending(home: Home, _request: ListPending) -> PendingRequests:
 def show(home: Home, request: ShowRequest) -> ShownRequest:
     """One request with its targets and diff."""
     from handrail_addon.gateway.approvals import not_waiting
-    from handrail_addon.gateway.store import BRIEF
+    from handrail_addon.gateway.store import DESCRIBED
     from handrail_addon.gateway.wording import line
 
-    row = _gateway(home).store.request(request.id.strip().lower(), f"{BRIEF}, view")
+    row = _gateway(home).store.request(request.id.strip().lower(), f"{DESCRIBED}, view")
     if not row:
         raise not_waiting(request.id, row)
-    return {**_audit_row(row), **_spelled_out(row["view"]), "title": line(row["title"])}
+    return {**_audit_row(row), **_spelled_out(row), "title": line(row["title"])}
 
 
 @ListAudit.handler
 def audit(home: Home, request: ListAudit) -> list[AuditRow]:
     """The requests that are on record, newest first."""
     store = _gateway(home).store
+    from handrail_addon.gateway.store import DESCRIBED
+
     agent = request.agent.strip().lower()
     since = epoch(request.since) if request.since else 0
-    rows = store.requests("?1 IN ('', agent) AND time >= ?2 ORDER BY number DESC", agent, since)
+    where = "?1 IN ('', agent) AND time >= ?2 ORDER BY number DESC"
+    rows = store.requests(where, agent, since, columns=DESCRIBED)
     return list(map(_audit_row, rows))
 
 
@@ -278,6 +291,21 @@ POLICY = StoredPolicy()
 def policy(home: Home, _request: GetPolicy) -> str:
     """The policy's text."""
     return POLICY.read(home, None)
+
+
+@GetPolicyGuide.handler
+def guide(home: Home, _request: GetPolicyGuide) -> PolicyGuide:
+    """The policy's text, the presets, and what is protected in this home."""
+    in_force = _gateway(home).policy
+    from handrail_addon.gateway.home_index import HomeIndex
+    from handrail_addon.gateway.presets import presets, protected_groups
+
+    survey = HomeIndex(home)
+    return {
+        "text": in_force.text,
+        "presets": presets(survey, in_force),
+        "protected": protected_groups(survey, in_force),
+    }
 
 
 @SetPolicy.handler

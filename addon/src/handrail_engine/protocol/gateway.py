@@ -4,6 +4,9 @@ from typing import Any, NotRequired, TypedDict
 
 from .requests import Act, Edit, Holds, Query, Where
 
+# How the notify actions of Home Assistant's phone app begin.
+PHONE_ACTIONS = "notify.mobile_app_"
+
 
 class GatewayAddress(TypedDict):
     """The gateway's port, and the host's port that leads to it, if there is one."""
@@ -64,6 +67,14 @@ class HaUrl(TypedDict):
 class RequestView(TypedDict, total=False):
     """What a guardian is shown of a request. An invalid or old request lacks parts of it."""
 
+    # In an owner's words: what is at stake, what else it sets off, and why it waits.
+    risks: list[str]
+    effects: list[str]
+    remarks: list[str]
+    why: str
+    # Why it could not run now, if so.
+    outdated: str
+    # In the policy's terms.
     losses: list[str]
     targets: list[str]
     flags: list[str]
@@ -81,6 +92,8 @@ class RequestHead(TypedDict):
     time: str | None
     expires: str | None
     title: str
+    # One plain sentence of what it does.
+    summary: str
 
 
 class AuditRow(RequestHead):
@@ -124,6 +137,73 @@ class PolicyVerdict(TypedDict):
     reasons: list[str]
     targets: NotRequired[list[str]]
     flags: NotRequired[list[str]]
+
+
+class Preset(TypedDict):
+    """A ready-made policy."""
+
+    name: str
+    about: str
+    text: str
+    in_force: bool
+
+
+class ProtectedGroup(TypedDict):
+    """One of a policy's `protect` settings. Some cover no entities of their own."""
+
+    name: str
+    about: str
+    decision: str
+    entities: list[str] | None
+
+
+class PolicyGuide(TypedDict):
+    """The policy's text, what could take its place, and what it protects."""
+
+    text: str
+    presets: list[Preset]
+    protected: list[ProtectedGroup]
+
+
+class EnableGateway(Edit):
+    """Turn the gateway on. To `publish` its port on the host restarts the add-on."""
+
+    op = "gateway_setup.enable"
+    runs_in = Where.ADDON_ONLY
+
+    publish: bool = False
+
+
+class StartGateway(Act[GatewayAddress]):
+    """Save that with Supervisor, and start the gateway."""
+
+    op = "gateway_setup.start"
+
+    publish: bool
+
+
+class GetNotifyAction(Query[str]):
+    """The option `gateway.notify`."""
+
+    op = "gateway_setup.notified"
+    runs_in = Where.ADDON_ONLY
+
+
+class SetNotifyAction(Edit):
+    """Choose the action that announces requests, or none."""
+
+    op = "gateway_setup.notify"
+    runs_in = Where.ADDON_ONLY
+
+    action: str
+
+
+class StoreNotifyAction(Act[str]):
+    """Save it with Supervisor, and use it."""
+
+    op = "gateway_setup.store_notify"
+
+    action: str
 
 
 class GetGatewayAddress(Query[GatewayAddress]):
@@ -266,6 +346,13 @@ class GetPolicy(Query[str]):
     """The policy's text."""
 
     op = "gateway.policy"
+    runs_in = Where.ADDON_ONLY
+
+
+class GetPolicyGuide(Query[PolicyGuide]):
+    """The policy, for an owner who is to choose one."""
+
+    op = "gateway.guide"
     runs_in = Where.ADDON_ONLY
 
 

@@ -1,5 +1,6 @@
 """Which values are secret in a home, and which have been: HA keeps them in traces and history."""
 
+import hmac
 import json
 import os
 import threading
@@ -75,6 +76,13 @@ class KnownSecrets:
             self._typed = _with_newest(self._typed, [*self._typed_values.take(), *typed])
             self._save()
             return self._made(guarded=guarded)
+
+    def own_secret(self, purpose: str) -> str:
+        """A value for the process's own use that outlasts it, and is masked from now on."""
+        value = hmac.new(self.key, purpose.encode(), "sha256").hexdigest()[:24]
+        with self._lock:
+            self._own = [*self._own, value]
+        return value
 
     def _look_at_files(self, *, guarded: bool) -> bool:
         """Read what may have changed; say whether that includes the config."""

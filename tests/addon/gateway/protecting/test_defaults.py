@@ -132,8 +132,9 @@ def test_a_door_is_the_first_that_a_guardian_reads_of(admin, agent, policy):
     request = agent.ask("svc call scene.apply -d", states)
     (row,) = (row for row in admin.json("gateway pending")["items"] if row["id"] == request)
     admin("gateway deny", request)
-    for text in (row["because"], details(row, most=1), preview["notes"][-1]):
+    for text in (row["because"], preview["notes"][-1]):
         assert "(cover.garage) (protect: doors)" in text
+    assert "BEFORE YOU DECIDE:\n- It can set Garage (cover.garage) to open." in details(row, most=1)
 
 
 def test_a_gate_that_is_open_may_be_pulsed_shut(verdict, do):

@@ -32,6 +32,8 @@ def pending(ctx: Context) -> Listing:
     reply = ctx.query(ListPending())
     items = [{**item, "because": some(item["reasons"], 1)} for item in reply["items"]]
     columns = ["id", "agent", "expires", "title", "because", "flags"]
+    if any(item.get("outdated") for item in reply["items"]):
+        columns.append("outdated")
     return Listing(
         items, columns, empty="Nothing waits.", findings=bool(items), warnings=reply["problems"]
     )
@@ -42,6 +44,8 @@ def show(ctx: Context, id: RequestId) -> RawText:
     """Show a request with all that it reaches, and its whole diff."""
     request = ctx.query(ShowRequest(id=id))
     lines = [f"{request['id']} of {request['agent']} is {request['status']}: {request['title']}"]
+    if request["status"] == "pending" and request.get("outdated"):
+        lines.append(f"out of date: {request['outdated']}")
     for part, word in _PARTS.items():
         lines += [f"{word}: {item}" for item in request.get(part, ())]
     return RawText("\n".join([*lines, request.get("diff", "")]), request, is_diff=True)

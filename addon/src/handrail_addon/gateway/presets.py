@@ -1,0 +1,68 @@
+"""Ready-made policies, and what a policy protects in one home."""
+
+from handrail_engine.ha.entities import domain_of
+from handrail_engine.protocol.gateway import Preset, ProtectedGroup
+
+from .home_index import HomeIndex
+from .policy import DEFAULT, Policy
+from .policy_file import read
+from .reach.protected import Protected
+
+_EVERYDAY = {"light": "lights", "fan": "fans", "media_player": "media players"}
+# Each key under `protect`: its name, what it covers, and whether it has entities of its own.
+_GROUPS = {
+    "locks": ("Locks", "Locking and unlocking.", True),
+    "alarms": ("Alarms", "Disarming.", True),
+    "doors": ("Garages, gates and doors", "Opening and stopping.", True),
+    "valves": ("Valves", "Opening and closing.", True),
+    "sirens": ("Sirens", "Silencing.", True),
+    "safeguards": ("Safeguards", "Changing what closes, locks, arms or watches those.", False),
+    "events": ("Events", "Firing an event, which could set off anything.", False),
+    "supervisor": ("The system", "Working apps, backups and the machine itself.", False),
+}
+
+
+def _with_rules(*rules: str) -> str:
+    return DEFAULT.replace("rules: []\n", "rules:\n" + "".join(f"  - {rule}\n" for rule in rules))
+
+
+def presets(survey: HomeIndex, policy: Policy) -> list[Preset]:
+    """From the strictest on. A rule names only what the home has, or it would count as stale."""
+    choices = [
+        (
+            "Look only",
+            "Agents can read and explain. Every change is refused, and you are never asked.",
+            DEFAULT.replace("default: ask", "default: deny"),
+        ),
+        ("Always ask", "Every change waits for you, even switching a lamp.", DEFAULT),
+    ]
+    present = set(map(domain_of, survey.states))
+    rules = []
+    if domains := [domain for domain in _EVERYDAY if domain in present]:
+        rules.append(f"allow: {{domain: [{', '.join(domains)}]}}")
+        things = ", ".join(_EVERYDAY[domain] for domain in domains)
+        about = f"Agents may work these without asking: {things}. All else waits for you."
+        choices.append(("Everyday things", about, _with_rules(*rules)))
+    about = (
+        "Agents may also rename, move, label, hide, disable and expose things without asking,"
+        " and edit dashboards."
+    )
+    tidying = _with_rules(*rules, "allow: {kind: [registry, dashboard]}")
+    choices.append(("Tidying up", about, tidying))
+    in_force = read(policy.text)
+    return [
+        {"name": name, "about": about, "text": text, "in_force": read(text) == in_force}
+        for name, about, text in choices
+    ]
+
+
+def protected_groups(survey: HomeIndex, policy: Policy) -> list[ProtectedGroup]:
+    """Each `protect` setting, with the entities that it covers."""
+    entities = Protected(survey).entities
+    groups: list[ProtectedGroup] = []
+    for key, decision in policy.protect.items():
+        name, about, has_entities = _GROUPS[key]
+        own = sorted(survey.named(entity) for entity in entities if entities[entity] == key)
+        covered = own if has_entities else None
+        groups.append({"name": name, "about": about, "decision": decision, "entities": covered})
+    return groups
