@@ -1,5 +1,6 @@
 """The page behind "Open Web UI". Its files are public; all that it shows needs an admin's token."""
 
+import re
 from pathlib import Path
 
 from aiohttp import web
@@ -9,17 +10,19 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self';"
-        " frame-ancestors 'self'"
+        " font-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
     ),
 }
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_FOLDER = Path(__file__).with_name("static")
+_NAMES = "|".join(re.escape(path.name) for path in _FOLDER.iterdir() if path.suffix in _TYPES)
 
 panel = web.RouteTableDef()
 
 
-@panel.get(r"/{file:(?:panel\.css|panel\.js)?}", name="panel")
+@panel.get(f"/{{file:(?:{_NAMES})?}}", name="panel")
 async def static(request: web.Request) -> web.FileResponse:
-    """One of the panel's three files."""
-    path = Path(__file__).with_name(request.match_info["file"] or "index.html")
+    """One of the panel's files."""
+    path = _FOLDER / (request.match_info["file"] or "index.html")
     kind = {"Content-Type": f"{_TYPES[path.suffix]}; charset=utf-8"}
     return web.FileResponse(path, headers=_HEADERS | kind)

@@ -1,0 +1,85 @@
+// Every change and action on record, with undo.
+
+import { query, queryGateway } from "./api.js";
+import { button, buttons, diff, expandable, facts, fill, input, list, load, make, notice, paged, select } from "./dom.js";
+import { confirmChange } from "./sheet.js";
+import { when } from "./times.js";
+
+const KINDS = { all: "All", change: "Changes", action: "Actions" };
+const STATUSES = {
+  done: "Done",
+  undone: "Undone",
+  running: "Running",
+  restored: "Being taken back",
+  rolled_back: "Failed, and taken back",
+  failed: "Failed",
+  unknown: "Outcome unknown",
+};
+
+const factsOf = (change) => facts(when(change.time), change.actor, STATUSES[change.status]);
+
+/** An agent's change goes by the sentence with which it was asked for. */
+async function readChanges() {
+  const changes = await query("changes.ls");
+  const requests = await queryGateway("gateway.audit", { since: changes.at(-1)?.time ?? "" });
+  const byId = new Map(requests?.map((request) => [request.id, request]));
+  return changes.map((change) => {
+    const request = byId.get(change.id);
+    return { ...change, summary: request?.agent === change.actor ? request.summary : `${change.title}.` };
+  });
+}
+
+function changeRow(row, after) {
+  const undo = () => confirmChange({
+    heading: "Undo this change",
+    label: "Confirm undo",
+    about: `This takes back: ${row.summary}`,
+    edits: [{ op: "changes.undo", params: { change: row.id } }],
+    after,
+  });
+  const head = [row.summary, make("span.quiet", factsOf(row)), row.note && notice("warn", row.note)];
+  return expandable(head, async () => {
+    const change = await query("changes.show", { change: row.id });
+    return [
+      change.error && !row.note && notice("bad", change.error.message),
+      diff(change.diff) ?? list(change.steps.map((step) => step.action ?? step.target ?? step.file)),
+      change.undoable ? buttons(button("Undo", undo)) : make("p.quiet", "This cannot be undone."),
+    ];
+  });
+}
+
+function fits(change, kind, words) {
+  if (kind !== "all" && (kind === "action") !== (change.kind === "action")) return false;
+  const text = `${change.summary} ${change.title} ${change.id} ${factsOf(change)}`.toLowerCase();
+  return words.every((word) => text.includes(word));
+}
+
+export function historyView() {
+  const search = input({ type: "search" });
+  const kind = select(KINDS, "all");
+  const results = make("div");
+  let changes = null;
+
+  function found() {
+    const words = search.value.toLowerCase().split(/\s+/);
+    const fitting = changes.filter((change) => fits(change, kind.value, words));
+    const share = fitting.length < changes.length ? `${fitting.length} of ` : "";
+    const count = make("p.aside", `${share}${changes.length} on record`);
+    count.role = "status";
+    if (fitting.length === 0) return count;
+    const end = make("p.aside", "The oldest are dropped as new ones come.");
+    return [count, paged(fitting, (change) => changeRow(change, refresh)), end];
+  }
+
+  function refresh() {
+    load(results, async () => {
+      changes = await readChanges();
+      return found();
+    });
+  }
+
+  search.oninput = kind.onchange = () => changes && fill(results, found());
+  refresh();
+  const filters = make("div.filters", make("label", "Search", search), make("label", "Show", kind));
+  return make("section", make("h2", "History"), filters, results);
+}
