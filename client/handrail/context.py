@@ -18,7 +18,7 @@ from handrail_commands.framework.results import Change
 from handrail_engine.errors import HandrailError, NoAddonError, RefusedError, UsageError
 from handrail_engine.ha.api import HA
 from handrail_engine.protocol.reports import OpenRequest, Outcome, Preview
-from handrail_engine.protocol.requests import Query, Where
+from handrail_engine.protocol.requests import Holds, Query, Where
 from handrail_engine.util import zones
 from handrail_engine.util.json import Json
 
@@ -128,7 +128,18 @@ class ClientContext(Context):
         """Run one of the engine's reads: one round trip with the add-on."""
         body = {"name": request.op, "params": request.params}
         answer: Reply = self._ask_addon(self._place_of(request), "/api/query", body)
-        return super().query(request) if answer is _NOT_ASKED else answer
+        if answer is not _NOT_ASKED:
+            return answer
+        if request.runs_in is Where.ADDON_FIRST and request.holds is not Holds.RELAYED:
+            self._require_masking()
+        return super().query(request)
+
+    def _require_masking(self) -> None:
+        """Only the add-on knows the home's secrets, which a trace or a log may hold."""
+        absence = self.no_addon
+        if self.host.for_model and absence and absence.code in ("stopped", "not_listening"):
+            message = f"{absence.message}, and without it this answer could show secrets"
+            raise NoAddonError(message, absence.hint, code=absence.code)
 
     def _place_of(self, request: Query[Any]) -> Where:
         """Where a read runs; for one that either side can run, the quicker side."""

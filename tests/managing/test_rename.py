@@ -211,3 +211,20 @@ def test_without_the_addon_the_files_are_unread(container, cli, tmp_path):
     result = cli(*line, "--dir", tmp_path, rig=False, check=False)
     assert (result.code, result.error["code"]) == (1, "partial")
     assert container.state("input_boolean.guest_mode")
+
+
+def test_an_integrations_own_settings_are_a_reference(rig, do):
+    tracker = "device_tracker.somebody"
+    rig.rest("POST", f"/api/states/{tracker}", {"state": "home"})
+    rig.rest("POST", "/api/states/device_tracker.other", {"state": "home"})
+    entry = home.add_helper(rig, "proximity", {"zone": "zone.home", "tracked_entities": [tracker]})
+    try:
+        store = rig.config_dir / ".storage" / "core.config_entries"
+        until(lambda: tracker in store.read_text(), "HA has saved the entry")
+        assert [use["kind"] for use in do(f"ref scan {tracker}")["items"]] == ["integration"]
+        error = do.error(f"ref replace {tracker} device_tracker.other")
+        assert (error.code, "proximity integration" in error.message) == ("partial", True)
+    finally:
+        rig.rest("DELETE", f"/api/config/config_entries/entry/{entry}")
+        for entity_id in (tracker, "device_tracker.other"):
+            rig.rest("DELETE", f"/api/states/{entity_id}")

@@ -247,3 +247,9 @@ def test_comments_that_followed_a_move_outlast_the_next_pull(do, checkout, in_th
     assert do(f"config pull {checkout}")["status"] == "unchanged"
     do.undo(move)
     do.undo(patch)
+
+
+def test_a_pull_warns_of_a_password_that_it_brings(do, checkout):
+    step = "'{action: lock.unlock, entity_id: lock.front_door, data: {code: \"471100\"}}'"
+    do.confirm(f"auto set heat_when_cold actions.+ {step}")
+    assert do(f"config pull {checkout}")["warning_codes"] == ["plain_password"]

@@ -18,6 +18,12 @@ from handrail_engine.util.json import Json
 MAX_LINES = 1000
 
 
+class _Model(Host):
+    """The sender of a tool call."""
+
+    for_model = True
+
+
 @command("batch", Effect.LOCAL, "batch -f morning.txt", "batch --json")
 def batch(
     ctx: ClientContext,
@@ -46,8 +52,8 @@ def batch(
     for number, line, invocation in wanted:
         invocation.options.json |= ctx.options.json
         ctx.host.teach(invocation._replace(options=ctx.options))
-        host = Host() if line.startswith("{") else ctx.host.with_stdin(None)
-        answer = _run(session, invocation, host, failed=bool(code))
+        host = _Model() if line.startswith("{") else ctx.host.with_stdin(None)
+        answer = _run(session, invocation, host, line, failed=bool(code))
         code = code or answer.code
         text += [f"$ {line}\n", answer.out, *(f"{remark}\n" for remark in answer.remarks)]
         if ctx.options.json:
@@ -71,12 +77,14 @@ def _parsed(number: int, line: str) -> Invocation:
     return parsed
 
 
-def _run(session: Session, invocation: Invocation, host: Host, *, failed: bool) -> Answer:
+def _run(
+    session: Session, invocation: Invocation, host: Host, line: str, *, failed: bool
+) -> Answer:
     options = invocation.options
     error: HandrailError = RefusedError("Not run, as an earlier line failed", code="not_run")
     if not (failed and options.writes(invocation.effect)):
         try:
-            with session.running(invocation, host) as result:
+            with session.running(invocation, host, line) as result:
                 out = "".join(render.render(result, options, host.screen._replace(painter=None)))
             out += "" if out.endswith("\n") or not out else "\n"
             return Answer(out, render.remarks(result, options), render.exit_code(result, options))

@@ -28,7 +28,8 @@ class Session:
         self._timeout = pinned.timeout
         self._instance = None if pinned.config_dir else find_instance(pinned.dir)
         self.is_agent = bool(self._instance and self._instance.gateway)
-        self._idle: list[Connection] = []
+        # By whether they are for a model.
+        self._idle: dict[bool, list[Connection]] = {False: [], True: []}
 
     @contextlib.contextmanager
     def running(self, invocation: Invocation, host: Host, line: str = "") -> Iterator[Result]:
@@ -52,11 +53,11 @@ class Session:
                 else:
                     yield run(invocation, context)
         finally:
-            self._idle += used
+            self._idle[host.for_model] += used
 
     def _take(self, *, for_model: bool) -> Connection:
         try:
-            return self._idle.pop()
+            return self._idle[for_model].pop()
         except IndexError:
             instance = self._instance or find_instance(None)
             return Connection(instance, kept=True, for_model=for_model)

@@ -18,6 +18,7 @@ from .policy import Policy, Verdict
 from .reach import Reach
 from .roots import Roots
 from .sealing import seal_of
+from .staleness import maybe_renamed
 
 _MASKED = "part of what it writes looks like a secret, and is masked here"
 
@@ -41,6 +42,7 @@ def judge(plan: Plan, preview: Preview, policy: Policy) -> Judgement:
         deeds = [deed for deed in deeds if deed.root is None]
     losses = [loss.message for loss in plan.losses]
     losses += Coverage(plan, policy).gains(home.actor.name)
+    losses += maybe_renamed(survey, policy, home.actor.name, deeds)
     consents = [Deed(CONSENT, subject=loss) for loss in losses]
     verdict = policy.judge(home.actor.name, deeds + consents)
     shown = list(filter(_is_worth_showing, deeds))

@@ -1,13 +1,14 @@
 """Rules that fit nothing in a home, and so protect or allow nothing."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from handrail_engine.ha.entities import domain_of
 from handrail_engine.util.names import suggestions
 
 from .deed import FIRE, KINDS, RENDER, Deed, folded
 from .home_index import HomeIndex
-from .policy import Policy, Rule, fits
+from .policy import ALLOW, Policy, Rule, fits
 
 
 def _known_names(survey: HomeIndex, agents: list[str]) -> dict[str, list[str]]:
@@ -60,6 +61,27 @@ def stale_rules(survey: HomeIndex, policy: Policy, agents: list[str]) -> Iterato
             yield rule, f"Rule {rule.number}: no entity fits it"
         elif _are_all_restored(survey, picked):
             yield rule, f"Rule {rule.number}: it fits only entities that are no longer provided"
+
+
+def maybe_renamed(survey: HomeIndex, policy: Policy, agent: str, deeds: list[Deed]) -> list[str]:
+    """Why a call may be one that a `deny` or `ask` is meant for.
+
+    A rule does not follow a rename in HA's own UI. The entity keeps its domain, though.
+    """
+    doubts = []
+    for rule in policy.rules:
+        for name in rule.fields.get("entity", ()) if rule.decision != ALLOW else ():
+            if "*" in name or name in survey.states or name in survey.rows:
+                continue
+            for deed in deeds:
+                is_alike = deed.kind == "call" and domain_of(deed.entity) == domain_of(name)
+                if is_alike and rule.covers(agent, replace(deed, entity=name)):
+                    doubts.append(
+                        f"Rule {rule.number} ({rule.decision}) names {name}, which no longer"
+                        f" exists. It may have been renamed to {deed.entity}."
+                    )
+                    break
+    return doubts
 
 
 def _are_all_restored(survey: HomeIndex, entities: set[str]) -> bool:

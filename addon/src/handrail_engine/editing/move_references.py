@@ -103,6 +103,11 @@ class Move:
                 "old_id_kept",
                 f"{name_of_source(source)} is made at run time, and keeps the old id.",
             )
+        elif source.kind == "integration":
+            self.stuck.append(
+                f"the {source.domain} integration {source.name}: its settings name the entity,"
+                " and must be changed in Home Assistant"
+            )
         elif resource is None or (source.domain in FOLLOWERS and self._renaming):
             follows = resource and all(found.mention.form == "plain" for found in mentions)
             if follows:

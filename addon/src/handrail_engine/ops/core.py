@@ -68,6 +68,8 @@ def check(home: Home, _request: CheckConfig) -> ConfigCheck:
             warning = _finding("warning", problem.file, problem.line, problem.message)
             items.append(warning)
         items += findings
+    else:
+        skipped.append({"source": "Handrail's own checks", "reason": home.no_folder.message})
     return {"items": items, "skipped": skipped, "checked": home.online}
 
 

@@ -1,12 +1,13 @@
 """The home's side of `config diff`, `pull` and `push`, and the write that both ends use."""
 
 import hmac
+from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from handrail_engine.changes.draft import Draft
 from handrail_engine.changes.impact import entries_of
 from handrail_engine.changes.notices import Loss
-from handrail_engine.errors import ConflictError, RejectedError
+from handrail_engine.errors import ConflictError, HandrailError, RejectedError
 from handrail_engine.home import Home
 from handrail_engine.protocol.reports import ChangeStatus
 from handrail_engine.protocol.sync import CopyFiles, HomeFiles, PastPush, ReadHomeFiles
@@ -101,6 +102,7 @@ def copy(draft: Draft, request: CopyFiles) -> None:
     if request.into:
         draft.is_copy = True
         draft.details["copied_into"] = request.into
+        _warn_of_passwords(draft)
     elif files:
         draft.details["commit"] = request.commit
         draft.details["uncommitted"] = not request.is_clean
@@ -137,6 +139,27 @@ def _only_respells_idle(draft: Draft) -> bool:
     respell(outcome, None)
     modern = entries_of(outcome.tree, _WITH_OLD_KEYS)
     return all(same_entry(modern.get(key), new[key]) for key in idle)
+
+
+def _warn_of_passwords(draft: Draft) -> None:
+    """What is pulled may be committed, and published."""
+    from handrail_engine.secrecy.redactor import credentials
+
+    holders = []
+    for name, edit in draft.files.items():
+        with suppress(HandrailError):
+            versions = [
+                draft.home.folder.parse(name, data or b"") for data in (edit.before, edit.after)
+            ]
+            had, has = ({*map(str, credentials(version.root.value))} for version in versions)
+            if has - had:
+                holders.append(name)
+    if holders:
+        draft.warn(
+            "plain_password",
+            f"A password, key or webhook id is written out in {some(holders)}."
+            " Make it a !secret before you commit that.",
+        )
 
 
 def _require_secrets(draft: Draft) -> None:

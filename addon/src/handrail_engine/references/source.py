@@ -29,6 +29,7 @@ SourceKind = Literal[
     "person",
     "energy",
     "policy",
+    "integration",
 ]
 
 

@@ -14,6 +14,7 @@ from handrail_engine.tree import KINDS, TEMPLATE_DOMAINS, Entry, Spot, Tree, dec
 from handrail_engine.tree.entries import KIND_OF_DOMAIN
 from handrail_engine.util.json import Json
 
+from .integrations import integration_sources
 from .source import Reference, Source, SourceKind
 
 _KINDS: dict[str, SourceKind] = {"automation": "automation", "script": "script", "scene": "scene"}
@@ -84,6 +85,7 @@ def collect(home: Home, tree: Tree | None = None) -> Sources:
         ("automations, scripts, scenes and groups", _running),
         ("dashboards", _dashboards),
         ("UI helpers", _ui_helpers),
+        ("the integrations' settings", _integrations),
         ("persons and energy settings", _settings),
         ("the gateway's policy", _policy),
     ):
@@ -290,6 +292,12 @@ def _ui_helpers(asked: _Asked, sources: Sources, home: Home) -> None:
         if domain not in ("template", "group") and not source.found:
             reason = "its options do not show its source"
             sources.skipped.append({"source": label, "reason": reason, "domain": domain})
+
+
+def _integrations(asked: _Asked, sources: Sources, home: Home) -> None:
+    if home.has_files:
+        helpers = {entry["entry_id"] for entry in asked.helpers.result()}
+        sources.items.extend(integration_sources(home, helpers))
 
 
 def _settings(asked: _Asked, sources: Sources, home: Home) -> None:

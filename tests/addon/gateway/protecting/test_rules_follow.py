@@ -7,6 +7,7 @@ import pytest
 
 from handrail_addon.gateway.policy import Policy
 from handrail_addon.gateway.policy_file import names_in, with_names
+from tests.support import until
 
 WIDE = "rules:\n- allow: {action: '*'}\n- allow: {kind: [config, registry]}\n"
 
@@ -156,3 +157,35 @@ def test_a_rule_follows_a_rename_while_the_gateway_is_off(rig, admin, policy):
         switch_gateway(enabled=True)
     assert admin.json("gateway policy show")["text"] == "rules: [deny: {entity: switch.spring}]"
     admin("undo --confirm")
+
+
+def test_a_rename_in_the_ui_takes_nothing_out_of_a_deny_unasked(rig, verdict):
+    policy = f"{WIDE}- deny: {{entity: switch.fountain}}\n"
+    update = "config/entity_registry/update"
+    rig.ws(update, entity_id="switch.fountain", new_entity_id="switch.spring")
+    try:
+        until(lambda: rig.state("switch.spring"), "it has its new id")
+        decision, reasons = verdict("svc call switch.turn_on entity_id=switch.spring", policy)
+        assert (decision, "may have been renamed" in reasons) == ("ask", True)
+        assert verdict("svc call light.turn_on entity_id=light.desk", policy)[0] == "allow"
+    finally:
+        rig.ws(update, entity_id="switch.spring", new_entity_id="switch.fountain")
+        until(lambda: rig.state("switch.fountain"), "it has its old id")
+
+
+@pytest.mark.parametrize(
+    ("name", "decision"),
+    [
+        ("Garagentor", "ask"),
+        ("Side gate", "ask"),
+        ("Patio door blind", "allow"),
+        ("Attic", "allow"),
+    ],
+)
+def test_a_cover_without_a_class_is_a_door_if_its_name_says_so(rig, verdict, name, decision):
+    attributes = {"friendly_name": name, "supported_features": 3}
+    rig.rest("POST", "/api/states/cover.plain", {"state": "closed", "attributes": attributes})
+    try:
+        assert verdict("svc call cover.open_cover entity_id=cover.plain", WIDE)[0] == decision
+    finally:
+        rig.rest("DELETE", "/api/states/cover.plain")

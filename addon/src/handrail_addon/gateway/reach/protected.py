@@ -1,5 +1,6 @@
 """Which entities are protected, and which deeds on them each `protect` setting covers."""
 
+import re
 from functools import cached_property
 
 from handrail_addon.gateway.deed import FOLLOWS, UNKNOWN, Deed
@@ -16,6 +17,7 @@ _BY_DOMAIN = {
     "siren": "sirens",
 }
 _WAYS_IN = ("garage", "gate", "door")
+_SHADES = frozenset({"blind", "blinds", "shade", "shades", "curtain", "curtains", "awning"})
 _SUPERVISOR = frozenset({"hassio", "backup"})
 _FULLY_ARMED = ("away", "vacation")
 _MODES = (*_FULLY_ARMED, "home", "night", "custom_bypass")
@@ -59,8 +61,19 @@ class Protected:
             domain = domain_of(entity)
             if domain in _BY_DOMAIN:
                 self.entities[entity] = _BY_DOMAIN[domain]
-            elif domain == "cover" and survey.attribute(entity, "device_class") in _WAYS_IN:
+            elif domain == "cover" and self._is_way_in(entity):
                 self.entities[entity] = "doors"
+
+    def _is_way_in(self, cover: str) -> bool:
+        """Many a garage door has no device class. Then its name may tell."""
+        if device_class := self._survey.attribute(cover, "device_class"):
+            return device_class in _WAYS_IN
+        name = self._survey.attribute(cover, "friendly_name")
+        words = set(re.findall(r"[a-z]+", f"{cover} {name}".lower()))
+        return (
+            any(word.startswith("garage") or word in _WAYS_IN for word in words)
+            and not words & _SHADES
+        )
 
     def guard(self, deed: Deed) -> str:
         """Which of the policy's `protect` settings covers a deed."""

@@ -73,6 +73,9 @@ def unused(
     One may still be used by hand, by voice, through its area, or by a computed id.
     """
     reply = ctx.query(ListUnused(domain=domain, pattern=pattern))
+    warnings = _doubts(reply["undecidable"])
+    if reply["skipped"] and reply["items"]:
+        warnings.append("Not everything could be read, so any of these may be in use.")
     return Listing(
         reply["items"],
         ["id", "name"],
@@ -80,5 +83,5 @@ def unused(
         "--domain or --pattern",
         findings=bool(reply["items"]),
         extra={"undecidable": reply["undecidable"]},
-        warnings=_doubts(reply["undecidable"]),
+        warnings=warnings,
     )

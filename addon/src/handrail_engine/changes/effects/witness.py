@@ -78,7 +78,15 @@ class Witness:
             if states.get(entity_id, {}).get("attributes", {}).get("last_triggered") == was:
                 what = some(dict.fromkeys(events))
                 notices.append(Notice("missed", f"{entity_id} was held, and missed: {what}."))
+        if deaf := list(filter(self._listens_alone, self._forecast.held)):
+            message = f"A webhook or voice command for {some(deaf)} during the hold would be lost."
+            notices.append(Notice("may_have_missed", message))
         return notices
+
+    def _listens_alone(self, entity_id: str) -> bool:
+        """Whether an automation has a trigger that nobody else can listen to."""
+        triggers = self._forecast.automations.all[entity_id].triggers
+        return any(trigger_type(trigger) in _EXCLUSIVE for trigger in triggers)
 
     def _heard(self) -> Iterator[tuple[str, str]]:
         for entity_id, reply in self._listening:

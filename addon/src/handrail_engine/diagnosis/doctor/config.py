@@ -73,6 +73,18 @@ def add_files(survey: Survey, problems: Problems, tree: Tree) -> None:
                 _add_idle(survey, problems, entry)
 
 
+def add_unknown_domains(survey: Survey, problems: Problems, tree: Tree, loaded: set[str]) -> None:
+    """Top-level keys that are no integration's name, such as a misspelt one."""
+    asked = {}
+    for domain in sorted(tree.domains().keys() - loaded):
+        asked[domain] = survey.ha.send("manifest/get", integration=domain)
+    for domain, reply in asked.items():
+        if reply.result_or(None, "not_found") is None:
+            section = tree.sections(domain)[0]
+            message = f"there is no integration {domain}, so HA ignores all that is under it"
+            problems.add(_in_file("error", section.file, section.line, message))
+
+
 def add_warnings(problems: Problems, tree: Tree) -> None:
     """Duplicate keys and the like, unless the entry that they cost has been told."""
     for warning in tree.warnings:

@@ -80,6 +80,7 @@ class Sweep:
         config.add_integrations(survey, problems, set(core["components"]))
         if survey.tree:
             config.add_files(survey, problems, survey.tree)
+            config.add_unknown_domains(survey, problems, survey.tree, set(core["components"]))
         entities.add_dead()
         entities.add_references(sources)
         RunnableSweep(examiner, problems, entities).add_all()
