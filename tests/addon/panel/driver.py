@@ -73,6 +73,8 @@ class Panel:
     def look(self, size, theme):
         self.page.set_viewport_size(size)
         self.page.emulate_media(color_scheme=theme)
+        if size["width"] == PHONE["width"]:  # the sidebar takes a moment to slide away
+            expect(self.page.locator("iframe")).to_have_js_property("clientWidth", size["width"])
         expect(self.inside.locator("body")).to_have_css("background-color", BACKGROUNDS[theme])
 
     def tab(self, name):
@@ -136,7 +138,7 @@ class Panel:
                 "[...document.querySelectorAll('html, main, .sheet-body, .card, .button')]"
                 ".filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.innerText)"
             )
-            assert too_wide == [], (name, size)
+            assert not too_wide, (name, size, too_wide)
             found = frame.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
             serious = [each for each in found if each["impact"] in ("serious", "critical")]
             assert not serious, (name, size, theme, json.dumps(serious, indent=1)[:3000])
