@@ -24,6 +24,15 @@ def folded(name: str) -> str:
 
 
 @dataclass(frozen=True)
+class Prospect:
+    """The ids that an entity may get once it is made, and what it may take from a device."""
+
+    ids: frozenset[str]
+    areas: frozenset[str]
+    labels: frozenset[str]
+
+
+@dataclass(frozen=True)
 class Deed:
     """What the agent asks for itself has no `root`; what that sets off names it there."""
 
@@ -46,6 +55,8 @@ class Deed:
     counted: bool = False
     # The protected entities whose own actions it is a step of.
     inside: frozenset[str] = frozenset()
+    # Its entity is yet to be made, so `entity` is only one of the ids that it may get.
+    prospect: Prospect | None = None
     root: "Deed | None" = None
     via: str = ""
     # The rest is filled in from the home, once it is known what the deed reaches.
@@ -69,6 +80,8 @@ class Deed:
         if self.kind == CONSENT:
             return self.subject
         target = f"{self.name} ({self.entity})" if self.name else self.entity or self.subject
+        if self.prospect and len(self.prospect.ids) > 1:
+            target += " (HA may put its area and device into the id)"
         if self.kind == FOLLOWS:
             line = f"state of {target}"
         elif self.action == f"{UNKNOWN}.{UNKNOWN}":

@@ -28,6 +28,8 @@ class HomeIndex:
         self.labels = {row["label_id"]: row["name"] for row in labels.result()}
         self.rows: dict[str, Json] = {row["entity_id"]: row for row in home.registry}
         self.by_registry_id: dict[str, str] = {}
+        # The ids that the plan's new entities may take, as far as it has been judged.
+        self.coming: set[str] = set()
         # The integration behind each entity, also of those that have no registry entry.
         self.platforms: dict[str, str] = {}
         for entity, source in sources.result().items():

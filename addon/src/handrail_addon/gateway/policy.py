@@ -50,7 +50,15 @@ class Rule:
             return False
         kind = "call" if deed.kind == FOLLOWS else deed.kind
         facts = _facts(deed) | {"agent": [agent], "kind": [kind]}
-        return self._fits(facts | {"action": actions, "domain": domains})
+        facts |= {"action": actions, "domain": domains}
+        prospect = deed.prospect
+        if prospect is None:
+            return self._fits(facts)
+        # An `allow` must hold however a new entity turns out; the others, if it may turn out so.
+        if self.decision == ALLOW:
+            return all(self._fits(facts | {"entity": [entity]}) for entity in prospect.ids)
+        possible = {"entity": prospect.ids, "area": prospect.areas, "label": prospect.labels}
+        return self._fits({**facts, **possible})
 
     def picks(self, deed: Deed) -> bool:
         """Whether it speaks of a deed's entity, whoever does whatever to it."""

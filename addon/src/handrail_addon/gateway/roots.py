@@ -26,6 +26,7 @@ from handrail_engine.util.templates import is_template
 
 from .deed import HAPPENS, Deed
 from .home_index import HomeIndex, blocks_of
+from .new_entities import new_entity, of_flow_helper
 from .policy import JINJA, firing, rendering
 from .reach import Reach
 
@@ -114,8 +115,15 @@ class Roots:
         for entity, row in self._survey.rows.items():
             if row["unique_id"] in ids and entity.startswith(f"{domain}."):
                 entities.append(entity)
-        new = f"{domain}.{slug(str(made.get('name')))}" if "domain" in made else write.key
-        yield from (Deed("config", entity=entity) for entity in entities or [new])
+        if entities:
+            yield from (Deed("config", entity=entity) for entity in entities)
+        elif write.resource != ResourceName.TEMPLATE_HELPER:
+            yield new_entity(self._survey, domain, [ids[1]])
+        elif made["entity"]:
+            yield Deed("config", entity=made["entity"]["new_entity_id"])
+        else:
+            device_id = made["options"].get("device_id")
+            yield new_entity(self._survey, domain, [str(made["name"])], [device_id])
         yield from self._calls.of_config(write.after)
         yield from _jinja(write.before, write.after)
 
@@ -123,8 +131,9 @@ class Roots:
         """A group or stand-in gives its members a second name, and a thermostat switches one."""
         made = write.after or write.before
         own = [settings["new_entity_id"] for settings in made["entities"].values()]
-        for entity in own or [f"{made['domain']}.{slug(made['name'])}"]:
-            yield Deed("config", entity=entity)
+        yield from (Deed("config", entity=entity) for entity in own)
+        if not own:
+            yield from of_flow_helper(self._survey, made)
         worked = []
         for value in filter(None, (write.before, write.after)):
             worked += worked_entities(value["kind"], value["options"])
@@ -189,8 +198,14 @@ class Roots:
         entities = self._survey.running.candidates(entry)
         if was:
             entities = [*entities, *self._reach.configs.entities_of(was)]
-        for entity in entities or [value.get("default_entity_id", likely)]:
-            yield Deed("config", entity=str(entity).lower())
+        wanted = str(value.get("default_entity_id", likely)).lower()
+        if entities or was:
+            yield from (Deed("config", entity=entity.lower()) for entity in entities or [wanted])
+            return
+        domain, _, name = wanted.partition(".")
+        if entry.name and not keyed and "default_entity_id" not in value:
+            name = entry.name  # HA spells it in Latin letters
+        yield new_entity(self._survey, domain, [name])
 
     def _of_the_rest(self, impact: Impact) -> Iterator[Deed]:
         draft = self._plan.draft

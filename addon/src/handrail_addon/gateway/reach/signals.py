@@ -78,6 +78,8 @@ class Signals:
                 yield from (ANY_CALL, Signal("call", action), Signal("call", domain_of(action)))
         if deed.entity:
             yield from self.of_entity(deed.entity)
+        if deed.prospect:
+            yield from (Signal("entity", entity) for entity in sorted(deed.prospect.ids))
 
     def of_entity(self, entity: str) -> Iterator[Signal]:
         """Everything by which config may refer to an entity."""
