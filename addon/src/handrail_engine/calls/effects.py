@@ -8,6 +8,7 @@ from handrail_engine.home import Home
 from handrail_engine.protocol.services import CallResult, StateChange
 from handrail_engine.util.json import Json
 from handrail_engine.util.masking import hide_password
+from handrail_engine.util.times import epoch
 
 from .checks import reached
 
@@ -15,6 +16,7 @@ SETTLE_SECONDS = 5
 # A lock that says it is moving gets longer.
 MOVING_SECONDS = 30
 _QUIET_SECONDS = 0.15
+_MOST_CAUSED = 200
 
 
 class Effects:
@@ -25,6 +27,7 @@ class Effects:
         owner, _, verb = action.partition(".")
         about = ha.call("get_services").get(owner, {}).get(verb, {}) if target else {}
         self._action = action
+        self._caused = home.caused
         self._events = ha.subscribe("subscribe_events", event_type="state_changed")
         self._events.result()
         self.before = reached(ha.unmasked(), action, about, target)
@@ -78,6 +81,8 @@ class Effects:
         ours = context in (event["context"]["id"], event["context"]["parent_id"])
         if new is None or not (ours or entity_id in self.before):
             return
+        if ours and len(self._caused) < _MOST_CAUSED:
+            self._caused.append((entity_id, new["context"]["user_id"], epoch(new["last_updated"])))
         if entity_id in self.before:
             self._now[entity_id] = new
             # A pulse counts: a relay may switch itself off again at once.

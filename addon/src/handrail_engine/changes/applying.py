@@ -120,6 +120,8 @@ class _Run:
             undoable=plan.undoable,
             undoes=plan.draft.undoes,
         )
+        if home.actor.agent:  # HA's logbook knows an admin by name, but not an agent
+            home.caused = self._record.caused
 
     def run(self) -> Outcome:
         home = self._home

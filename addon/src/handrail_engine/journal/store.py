@@ -65,6 +65,8 @@ class Record:
     # What was wrong before; an undo may bring that back.
     old_faults: list[str] = field(default_factory=list)
     idle: list[str] = field(default_factory=list)
+    # The states that an agent's calls changed: each entity, HA's user id and the epoch time.
+    caused: list[tuple[str, str, float]] = field(default_factory=list)
     outcome: Json = field(default_factory=dict)
     error: Json = field(default_factory=dict)
 

@@ -11,6 +11,7 @@ from handrail_engine.ha.api import HA, Reply
 from handrail_engine.ha.entities import domain_of, name_of
 from handrail_engine.ha.history import Point, point
 from handrail_engine.home import Home
+from handrail_engine.home.authors import Authors
 from handrail_engine.home.registries import find_entity
 from handrail_engine.protocol.common import Items
 from handrail_engine.protocol.history import (
@@ -35,6 +36,7 @@ from handrail_engine.util.times import epoch, iso
 
 _HOUR = 3600
 _MOST_ENTITIES = 20
+_RELOAD_SECONDS = 2
 _FLOWS = {
     "grid": {"stat_energy_from": "grid import", "stat_energy_to": "grid export"},
     "battery": {"stat_energy_from": "battery out", "stat_energy_to": "battery in"},
@@ -186,6 +188,9 @@ def _summary(
     unit = None
     if not request.attr:
         unit = state["attributes"].get("unit_of_measurement")
+    notes = []
+    if points and not request.attr and points[0].time > epoch(request.since) + _HOUR:
+        notes.append("Nothing is recorded of this period before the oldest row.")
     return {
         "id": state["entity_id"],
         "name": name_of(state),
@@ -197,7 +202,7 @@ def _summary(
         "resample": interval or None,
         "statistics_until": statistics_until,
         "ranges": {},
-        "notes": [],
+        "notes": notes,
         "items": [{"id": reading["time"], **reading} for reading in readings[::-1]],
     }
 
@@ -260,14 +265,8 @@ def _is_part_of_count(anomaly: Anomaly, recent: list[Point]) -> bool:
     return False
 
 
-def _users(ha: HA) -> dict[str, str]:
-    listed = ha.send("config/auth/list").result_or([], "not_admin")
-    return {user["id"]: user["name"] for user in listed}
-
-
-def _cause(event: Json, users: dict[str, str]) -> str | None:
-    user_id = event.get("context_user_id")
-    user = user_id and f"user {users.get(user_id) or user_id}"
+def _cause(event: Json, authors: Authors) -> str | None:
+    user = authors.name(event.get("context_user_id"), event.get("entity_id"), event["when"])
     origin = event.get("context_entity_id")
     source = event.get("context_source")
     if origin and origin != event.get("entity_id"):
@@ -279,10 +278,9 @@ def _cause(event: Json, users: dict[str, str]) -> str | None:
     return ", ".join(filter(None, [user, what])) or None
 
 
-def _events(ha: HA, since: str, **only: Any) -> list[LogbookRow]:
+def _events(ha: HA, authors: Authors, since: str, **only: Any) -> list[LogbookRow]:
     logbook = ha.send("logbook/get_events", start_time=since, **only)
     texts = ha.states(domains=TEXT_DOMAINS)
-    users = _users(ha)
     password_ids = frozenset(key for key, state in texts.result().items() if is_password(state))
     rows: list[LogbookRow] = []
     for logged in reversed(logbook.result()):
@@ -292,7 +290,7 @@ def _events(ha: HA, since: str, **only: Any) -> list[LogbookRow]:
                 "id": event.get("entity_id") or event.get("domain"),
                 "time": iso(event["when"]),
                 "change": event.get("state") or event.get("message"),
-                "by": _cause(event, users),
+                "by": _cause(event, authors),
                 "user_id": event.get("context_user_id"),
                 "source": event.get("context_entity_id"),
             }
@@ -300,10 +298,27 @@ def _events(ha: HA, since: str, **only: Any) -> list[LogbookRow]:
     return rows
 
 
+def _without_reloads(rows: list[LogbookRow]) -> list[LogbookRow]:
+    """One row in place of the two that a reload leaves: `unavailable`, and then the state."""
+    kept = []
+    later_rows: dict[str | None, LogbookRow] = {}
+    for row in rows:
+        later = later_rows.get(row["id"])
+        later_rows[row["id"]] = row
+        is_runnable = domain_of(row["id"] or "") in ("automation", "script")
+        if later and is_runnable and row["change"] == "unavailable":
+            gap = epoch(later["time"]) - epoch(row["time"])
+            if gap < _RELOAD_SECONDS and later["change"] in ("on", "off"):
+                later["by"] = later["by"] or "a reload"
+                continue
+        kept.append(row)
+    return kept
+
+
 @ListStateChanges.handler
 def changes(home: Home, request: ListStateChanges) -> Items[LogbookRow]:
     """The logbook, newest first."""
-    rows = _events(home.ha, request.since)
+    rows = _without_reloads(_events(home.ha, Authors(home), request.since))
     return {"items": [row for row in rows if matches(request.pattern, row["id"], row["by"])]}
 
 
@@ -312,7 +327,8 @@ def who(home: Home, request: ListEntityCauses) -> Items[LogbookRow]:
     """Who or what changed an entity, newest first."""
     ha = home.ha
     entity_id = find_entity(ha, request.target)
-    items = _events(ha, request.since, entity_ids=[entity_id])
+    authors = Authors(home)
+    items = _events(ha, authors, request.since, entity_ids=[entity_id])
     for item in items:
         item["by"] = item["by"] or "its device or integration"
     state = ha.states(ids=[entity_id]).result().get(entity_id)
@@ -322,30 +338,31 @@ def who(home: Home, request: ListEntityCauses) -> Items[LogbookRow]:
         # A state's context is that of its last update, which may have been of an attribute.
         is_last_update = state["last_updated"] == state["last_changed"]
         user_id = state["context"].get("user_id") if is_last_update else None
+        author = authors.name(user_id, entity_id, state["last_changed"])
         latest: LogbookRow = {
             "id": entity_id,
             "time": iso(state["last_changed"]),
             "change": state["state"],
-            "by": _cause({"context_user_id": user_id}, _users(ha)) or "not recorded",
+            "by": author or "not recorded",
             "user_id": user_id,
             "source": None,
         }
         items.insert(0, latest)
     if domain_of(entity_id) in set_points.SETTINGS:
-        items += _set_point_causes(ha, entity_id, request.since)
+        items += _set_point_causes(ha, authors, entity_id, request.since)
         items.sort(key=lambda item: item["time"], reverse=True)
     return {"items": items}
 
 
-def _set_point_causes(ha: HA, entity_id: str, since: str) -> Iterator[LogbookRow]:
+def _set_point_causes(ha: HA, authors: Authors, entity_id: str, since: str) -> Iterator[LogbookRow]:
     state, rows = _recorded(ha, entity_id, since, math.inf, attributes=True)
-    users = _users(ha)
     for change in set_points.changes(ha, state, rows):
+        event = change.call | {"entity_id": entity_id, "when": change.time}
         yield {
             "id": entity_id,
             "time": iso(change.time),
             "change": change.words,
-            "by": _cause(change.call, users) or "no call is recorded; perhaps on the device",
+            "by": _cause(event, authors) or "no call is recorded; perhaps on the device",
             "user_id": change.call.get("context_user_id"),
             "source": change.call.get("context_entity_id"),
         }

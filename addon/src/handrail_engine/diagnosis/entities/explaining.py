@@ -187,9 +187,10 @@ class Explainer:
             is_runnable = other.startswith(("automation.", "script."))
             if is_runnable and its["context"]["id"] == state["context"]["id"]:
                 return other
-        logbook = Logbook(survey.ha)
+        logbook = Logbook(survey.home)
         entry = logbook.entry_at(entity_id, state["last_changed"])
-        author = logbook.author(entry) or logbook.user(state["context"].get("user_id"))
+        user_id = state["context"].get("user_id")
+        author = logbook.author(entry) or logbook.user(user_id, entity_id, state["last_updated"])
         if entry and not author and definition.platform not in _KINDS:
             return "its device or integration, and no user or automation"
         return author

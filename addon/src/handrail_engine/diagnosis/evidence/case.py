@@ -47,7 +47,7 @@ class Case:
             self.end = min(self.now, asked + NEAR_SECONDS)
         self.past = self.past_until(self.end)
         self.clock = Clock(self.view.ha, self.end)
-        self.logbook = Logbook(home.ha)
+        self.logbook = Logbook(home)
         if self.end == self.now and runnable.state:
             self.logbook.catch_up(runnable.state["entity_id"], self.now)
 

@@ -1,10 +1,10 @@
 """Who or what the logbook names as the cause of something."""
 
 from contextlib import closing
-from functools import cached_property
 
 from handrail_engine.changes.effects.history import NO_RECORDER
-from handrail_engine.ha.api import HA
+from handrail_engine.home import Home
+from handrail_engine.home.authors import Authors
 from handrail_engine.util.json import Json
 from handrail_engine.util.times import iso
 
@@ -18,8 +18,9 @@ _CATCH_UP_SECONDS = 10
 class Logbook:
     """Empty where HA has no logbook."""
 
-    def __init__(self, ha: HA) -> None:
-        self._ha = ha
+    def __init__(self, home: Home) -> None:
+        self._ha = home.ha
+        self._authors = Authors(home)
 
     def entries(self, start: float, end: float, *entity_ids: str) -> list[Json]:
         """The entries of some entities or of all, oldest first."""
@@ -55,15 +56,10 @@ class Logbook:
         source = str(entry.get("context_entity_id"))
         if source.startswith(("automation.", "script.")) and source != entry.get("entity_id"):
             return source
-        return self.user(entry.get("context_user_id"))
+        return self.user(entry.get("context_user_id"), entry.get("entity_id"), entry.get("when", 0))
 
-    def user(self, user_id: str | None) -> str | None:
-        """A user by name."""
-        if not user_id:
-            return None
-        return f"user {self._names.get(user_id) or user_id}"
-
-    @cached_property
-    def _names(self) -> dict[str, str]:
-        users = self._ha.send("config/auth/list").result_or([], "not_admin")
-        return {user["id"]: user["name"] for user in users}
+    def user(
+        self, user_id: str | None, entity_id: str | None = None, moment: float = 0
+    ) -> str | None:
+        """A user by name; or the agent that changed an entity at a moment as that user."""
+        return self._authors.name(user_id, entity_id, moment)

@@ -114,7 +114,7 @@ class _Change:
         context = (self._trigger.get("to_state") or {}).get("context") or {}
         if asks_logbook and not context.get("user_id") and self._new.state is not None:
             return logbook.author(logbook.entry_at(self._entity_id, self._new.time))
-        return logbook.user(context.get("user_id"))
+        return logbook.user(context.get("user_id"), self._entity_id, self._new.time)
 
     def _names_a_gap(self, side: str) -> bool:
         """Whether the trigger, or any test after it, asks for a missing state."""

@@ -24,7 +24,7 @@ class Recording:
     def __init__(self, cast: Cast, asked: float, until: float) -> None:
         self._cast = cast
         self._view = cast.view
-        self._logbook = Logbook(cast.view.home.ha)
+        self._logbook = Logbook(cast.view.home)
         self._inputs = cast.replayed | cast.steered
         self.asked = asked
         self.until = until
