@@ -14,6 +14,7 @@ from handrail_commands.framework.host import Host
 from handrail_commands.framework.options import Options
 from handrail_commands.mcp_tool.calls import Calls
 from handrail_engine.ha.ordering import by_value
+from handrail_engine.ops.history import _without_reloads
 from tests.addon.gateway.parties import Party
 from tests.managing import home
 from tests.managing.scenarios.everyday import METER, a_jump, a_repair, hourly_sums, repairs
@@ -287,3 +288,94 @@ def test_an_offered_trigger_is_valid_as_it_is_described(rig, do):
     trigger = {"trigger": "light.brightness_crossed_threshold", "target": offers["target"]}
     trigger["options"] = {"threshold": threshold, "behavior": "each", "for": "0:01:00"}
     assert rig.ws("validate_config", triggers=[trigger])["triggers"]["valid"]
+
+
+def test_a_new_entity_is_judged_under_the_id_and_area_that_it_gets(rig, do, agent, policy):
+    device = home.entity(rig, "sensor.outside_humidity")["device_id"]
+    placed = do.confirm(f"device set-area {device} hall")
+    source = "sensor.outside_humidity"
+    lines = [
+        (f"helper create threshold name=Damp entity_id={source} upper=80", None),
+        (f"helper create utility_meter name=Use source={source} cycle=daily tariffs=day", None),
+        ("helper create group name=Свет entities=light.hall", None),
+        ("helper create group name=Hall entities=light.bed_light", None),
+        ("tpl create --ui -f -", f"sensor: {{name: Wet, state: '1', device_id: {device}}}"),
+    ]
+    real_ids = []
+    for line, text in lines:
+        made = do.confirm(line, text)
+        real_ids += [entry["entity_id"] for entry in made["entries"]]
+        do.undo(made)
+    assert {"light.svet", "light.hall_2"} < set(real_ids)
+
+    def decisions(rule):
+        policy(f"rules: [allow: {{kind: config}}, {rule}]")
+        return [agent.json(line, stdin=text)["policy"] for line, text in lines]
+
+    assert decisions(f"deny: {{entity: {real_ids}}}") == ["deny"] * 5
+    assert decisions("deny: {entity: sensor.another}")[:2] == ["allow"] * 2
+    assert decisions("ask: {area: hall}")[:2] == ["ask"] * 2
+    policy("rules: [allow: {kind: config}, deny: {entity: automation.twin_2}]")
+    twins = [{"id": key, "alias": "Twin", "triggers": [], "actions": []} for key in "ab"]
+    assert agent.json("auto create -f -", stdin=str(twins))["policy"] == "deny"
+    policy("rules: [allow: {kind: config, entity: binary_sensor.damp}]")
+    assert agent.json(lines[0][0])["policy"] == "ask"
+    do.undo(placed)
+
+
+def test_an_agent_is_named_as_the_cause(rig, do, agent, policy):
+    policy("rules: [allow: {entity: light.kitchen_lights}]")
+    agent("svc call light.toggle light.kitchen_lights")
+    call(rig, "light.toggle", entity_id="light.kitchen_lights")
+    wanted = ["user Owner, light.toggle", "agent everyday, light.toggle"]
+
+    def causes(line):
+        return [item["by"] for item in do(line)["items"][:2]]
+
+    until(lambda: causes("changes --pattern light.kitchen_lights") == wanted, "both are recorded")
+    assert causes("ent who light.kitchen_lights") == wanted
+
+
+def test_a_reload_is_one_row():
+    def row(second, change):
+        time = f"2027-01-04T10:00:{second:02}+00:00"
+        return {"id": "automation.a", "time": time, "change": change, "by": None}
+
+    rows = [row(40, "on"), row(40, "unavailable"), row(30, "on"), row(0, "unavailable")]
+    kept = [(each["change"], each["by"]) for each in _without_reloads(rows)]
+    assert kept == [("on", "a reload"), ("on", None), ("unavailable", None)]
+
+
+def test_forecasts_have_their_units_and_two_weeks_fit_an_answer(rig):
+    text = Party(rig.dir)("svc call weather.get_forecasts type=daily").out
+    unit = rig.state("weather.demo_weather_south")["attributes"]["temperature_unit"]
+    assert f"weather.demo_weather_south: temperature in {unit}, precipitation in" in text
+    assert len(text.splitlines()) == 18
+    assert len(text.encode()) < 2000
+
+
+def test_a_suggestion_is_one_that_a_person_can_judge(do):
+    assert do.error("device show 'Bed Ligth'").hint.startswith("Did you mean 'Bed Light'")
+    hint = do.error("ent set-area 'office light' hall").hint
+    assert hint == "Did you mean light.office_rgbw_lights?"
+
+
+def test_an_entity_that_stands_for_its_device(rig, do, unchanged):
+    needs_newest_core(rig, "the rule that a nameless entity follows its device")
+    light = "light.ceiling_lights"
+    (warning,) = do(f"ent set-name {light} 'Big lamp'")["warnings"]
+    named = do.confirm(f"ent set-name {light} 'Big lamp'")
+    assert repr(rig.state(light)["attributes"]["friendly_name"]) in warning
+    do.undo(named)
+    renamed = do.confirm(warning.split("`")[1].removeprefix("handrail "))
+    assert rig.state(light)["attributes"]["friendly_name"] == "Big lamp"
+    do.undo(renamed)
+    moved = do.confirm(f"ent set-area {light} hall")
+    assert light in [item["id"] for item in do("ent ls --area hall")["items"]]
+    do.undo(moved)
+    hint = do.error("ent set-area sensor.outside_temperature hall").hint
+    assert "Outside Temperature" in do(hint.split("`")[1].removeprefix("handrail "))["diff"]
+
+
+def test_a_history_says_that_it_begins_late(do):
+    assert "Nothing is recorded" in do("ent hist sensor.outside_humidity --since 9h")["notes"][0]

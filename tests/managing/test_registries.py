@@ -92,7 +92,7 @@ def test_purge_spares_the_entities_of_an_integration_that_is_down(rig, do, uncha
         ("area set hall --clear name", "Cannot clear"),
         ("area set hall", "Nothing to set"),
         ("ent set-area light.hall", "either"),
-        ("ent set-area light.bed_light hall", "follows its device"),
+        ("ent set-area sensor.outside_temperature hall", "follows its device"),
         ("ent set-area 'nothing.*' hall", "No entity fits"),
         ("ent set-label light.hall missing", "No label"),
         ("ent set-name 'light.*' Same", "for one"),

@@ -25,6 +25,7 @@ from handrail_commands.framework.results import (
 from handrail_commands.manual import delivery
 from handrail_commands.output import render
 from handrail_commands.output.narrow import BYTES_PER_TOKEN, tokens
+from handrail_commands.verbs.views import short
 from handrail_engine.errors import HandrailError, LimitError, NotFoundError, RefusedError
 from handrail_engine.protocol.reports import Outcome, ReportStatus, as_outcome, has_ended
 
@@ -105,7 +106,7 @@ class Calls:
             room = max(room - tokens(answer.out), MAX_TOKENS // 20)
             out = answer.out or "(nothing)"
             if len(lines) > 1:
-                out = f"$ {line.strip()[:_ECHOED]}\n{out}"
+                out = f"$ {short(line.strip(), _ECHOED)}\n{out}"
             blocks += [out, self._reworded("\n".join(answer.remarks))]
         return [*filter(None, blocks), *self._pages(families)], failed
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from handrail_commands.framework.command import Arg, InlineText
 from handrail_commands.framework.context import Context
 from handrail_commands.framework.results import Change, ChangeResult, Report
-from handrail_commands.output.text import as_json, cell, fields
+from handrail_commands.output.text import as_json, cell, fields, table
 from handrail_engine.errors import RefusedError, UsageError
 from handrail_engine.protocol.reports import ReportStatus
 from handrail_engine.protocol.services import (
@@ -61,16 +61,35 @@ def read_by_action(ctx: Context, request: ReadByAction) -> Report | ChangeResult
         return ChangeResult(outcome, call_lines)
     # In the shape of any other call's outcome.
     result: CallResult = {"targets": [], "changed": [], "response": reply["response"]}
+    if "units" in reply:
+        result["units"] = reply["units"]
     data = {"status": ReportStatus.DONE, "results": [result]}
     return Report(data, _response, warnings=reply["warnings"])
 
 
 def _response(data: Json) -> Iterator[str]:
     """A line for each event, item or day, so that a long answer can be cut between them."""
-    response = data["results"][0]["response"]
-    for key, value in response.items():
+    result = data["results"][0]
+    if "units" in result:
+        yield from _forecast_lines(result)
+        return
+    for key, value in result["response"].items():
         lines = [_PART_OF_A_SECOND.sub("", line) for line in fields({key: value})]
         yield from lines if len(lines) > 1 else [f"{key}: {as_json(value)}"]
+
+
+def _forecast_lines(result: CallResult) -> Iterator[str]:
+    """A table for each weather entity, under its units."""
+    for entity_id, answer in result["response"].items():
+        rows = answer["forecast"]
+        columns: list[str] = []
+        for row in rows:
+            columns += [name for name in row if name not in columns]
+        units = result["units"].get(entity_id, {})
+        used = [f"{name} in {unit}" for name, unit in units.items() if name in columns]
+        yield cell(f"{entity_id}: {', '.join(used)}" if rows else f"{entity_id}: no forecast")
+        if rows:
+            yield from (_PART_OF_A_SECOND.sub("", line) for line in table(rows, columns, None))
 
 
 def call_lines(results: list[CallResult]) -> Iterator[str]:
@@ -87,7 +106,9 @@ def call_lines(results: list[CallResult]) -> Iterator[str]:
         yield from map(_change, rows[:_SHOWN])
         if len(rows) > _SHOWN:
             yield f"... and {len(rows) - _SHOWN} more; --json has all"
-        if "response" in result:
+        if "units" in result:
+            yield from _forecast_lines(result)
+        elif "response" in result:
             yield as_json(result["response"])
         elif not rows:
             yield "No change of state was seen."
@@ -103,10 +124,19 @@ def _run_lines(run: RunOutcome) -> Iterator[str]:
         yield f"- {cause['message']}"
 
 
+def _repeats(name: str, given: set[str]) -> bool:
+    """Whether an attribute only says in another way what the state or another one says."""
+    if name in ("hs_color", "xy_color"):
+        return not given.isdisjoint(["rgb_color", "color_temp_kelvin"])
+    return name == "is_closed"
+
+
 def _change(row: StateChange) -> str:
     attributes = list(row.get("attributes", {}).items())
     if row["before"] != row["state"]:  # that a light which is off has no colour is no news
         attributes = [(name, value) for name, value in attributes if value is not None]
+    given = {name for name, value in attributes if value is not None}
+    attributes = [(name, value) for name, value in attributes if not _repeats(name, given)]
     values = ", ".join(f"{name}: {cell(value)[:60]}" for name, value in attributes[:4])
     tail = f" ({values})" if values else ""
     state = cell(row["state"])

@@ -1,5 +1,6 @@
 """The registry settings of entities and devices, for one or for all that fit a filter."""
 
+import shlex
 from collections.abc import Sequence
 
 from handrail_engine.changes.draft import Draft
@@ -56,6 +57,25 @@ def follows_device(row: Json) -> bool:
     return bool("next_name_part" in row and row["device_id"] and not name_of(row))
 
 
+def _device_to_move(draft: Draft, row: Json, area_id: str) -> Json:
+    """The device of an entity that follows it, if nothing else would move with it."""
+    known = draft.registries
+    device = known["device"][row["device_id"]]
+    others = []
+    for entity_id, other in known["entity"].items():
+        if other["device_id"] == device["id"] and other is not row:
+            others.append(entity_id)
+    devices = known["device"].values()
+    others += [name_of(each) for each in devices if each.get("parent_device_id") == device["id"]]
+    if others:
+        raise RefusedError(
+            f"{row['entity_id']} has no name of its own, so it follows its device,"
+            f" which also has {some(others)}",
+            f"To move them all: `handrail device set-area {device['id']} {area_id}`.",
+        )
+    return device
+
+
 @SetArea.handler
 def area(draft: Draft, request: SetArea) -> None:
     """Put them in an area, or in none."""
@@ -72,8 +92,12 @@ def area(draft: Draft, request: SetArea) -> None:
     key = known.find("area", request.area)["area_id"]
     if kind == "entity":
         odd = [row for row in rows if follows_device(row)]
-        why = "it has no name of its own, so it follows its device; use `device set-area`"
-        rows = _without(draft, request.target, rows, odd, why)
+        if odd and len(rows) == 1 and not is_glob(request.target):
+            kind = "device"
+            rows = [_device_to_move(draft, rows[0], key)]
+        else:
+            why = "it has no name of its own, so it follows its device; use `device set-area`"
+            rows = _without(draft, request.target, rows, odd, why)
     draft.titles.append(f"Put {subject_of(kind, rows)} in {key}")
     _assign_all(draft, kind, "area_id", rows, key)
 
@@ -109,9 +133,25 @@ def name(draft: Draft, request: SetName) -> None:
     if name is not None and (len(rows) > 1 or not name.strip()):
         raise UsageError(f"A name must not be empty, and is for one {kind}", "--clear takes many.")
     subject = subject_of(kind, rows)
-    draft.titles.append(f"Call {subject} {name!r}" if name else f"Clear the name of {subject}")
+    draft.titles.append(f"Name {subject} {name!r}" if name else f"Clear the name of {subject}")
     field = "name" if kind == "entity" else "name_by_user"
+    if name and kind == "entity":
+        _tell_full_name(draft, rows[0], name.strip())
     _assign_all(draft, kind, field, rows, name and name.strip())
+
+
+def _tell_full_name(draft: Draft, row: Json, name: str) -> None:
+    """The Cores that report `next_name_part` put the device's name before an entity's own."""
+    if "next_name_part" not in row or not row["device_id"]:
+        return
+    device = draft.registries["device"][row["device_id"]]
+    full_name = f"{name_of(device)} {name}".strip()
+    message = f"HA puts its device's name first, so its full name is {full_name!r}."
+    if follows_device(row):
+        line = f"handrail device rename {device['id']} {shlex.quote(name)}"
+        draft.warn("device_name", f"{message} For {name!r} alone, use `{line}` instead.")
+    else:
+        draft.notes.append(message)
 
 
 @SetEnabled.handler

@@ -97,6 +97,8 @@ def _step(config: Any) -> str:
     plain = ("alias", "enabled", "continue_on_error")
     key = next((key for key in config if key not in plain), "")
     value = config.get(key)
+    if key == "delay" and isinstance(value, dict):
+        value = " ".join(f"{amount} {unit}" for unit, amount in value.items())
     simple = key in ("delay", "event", "scene", "stop")
     return str(config.get("alias") or (f"{key} {value}" if simple else key))
 

@@ -21,10 +21,14 @@ from handrail_engine.protocol.services import (
     ReadByAction,
     RunAction,
     ShowAction,
+    Units,
     is_reading,
 )
+from handrail_engine.util.json import Json
 from handrail_engine.util.masking import is_secret_key
 from handrail_engine.util.names import matches
+
+_FORECASTS = "weather.get_forecasts"
 
 
 @ListActions.handler
@@ -91,7 +95,21 @@ def read(home: Home, request: ReadByAction) -> ActionResponse:
     checked.fill(request.data or {}, request.words or {}, force=request.force)
     only = {"target": checked.target} if checked.target else {}
     reply = home.ha.service(checked.name, checked.data, return_response=True, **only)
-    return {"response": reply["response"], "warnings": checked.warnings}
+    result: ActionResponse = {"response": reply["response"], "warnings": checked.warnings}
+    if checked.name == _FORECASTS:
+        result["units"] = _units(home.ha.states(ids=list(reply["response"])).result())
+    return result
+
+
+def _units(states: dict[str, Json]) -> Units:
+    """A forecast has bare numbers; their units are attributes of the weather entity."""
+    units: Units = {}
+    for entity_id, state in states.items():
+        units[entity_id] = {}
+        for name, value in state["attributes"].items():
+            if name.endswith("_unit"):
+                units[entity_id][name.removesuffix("_unit")] = value
+    return units
 
 
 @CallAction.handler
@@ -155,6 +173,8 @@ def run(home: Home, request: RunAction) -> CallResult:
         result = effects.settle(reply["context"]["id"])
     if request.return_response:
         result["response"] = home.masker.data(reply["response"])
+    if action == _FORECASTS:
+        result["units"] = _units(effects.before)
     if runs and (outcomes := runs.outcomes(reply["context"]["id"])):
         result["runs"] = outcomes
     return result

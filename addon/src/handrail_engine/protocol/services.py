@@ -102,10 +102,15 @@ def is_reading(action: str) -> bool:
     return action.strip().lower() in READING_ACTIONS
 
 
+# For each entity in a forecast, the unit of each quantity.
+Units = dict[str, dict[str, str]]
+
+
 class ActionResponse(TypedDict):
     """What an action that only reads has returned."""
 
     response: Any
+    units: NotRequired[Units]
     warnings: list[str]
 
 
@@ -155,6 +160,7 @@ class CallResult(TypedDict):
     targets: list[StateChange]
     changed: list[StateChange]
     response: NotRequired[Any]
+    units: NotRequired[Units]
     runs: NotRequired[list[RunOutcome]]
     # The run goes on in HA, and this is what has happened so far.
     unfinished: NotRequired[bool]

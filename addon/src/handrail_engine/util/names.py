@@ -1,6 +1,7 @@
 """Pick one thing by any of its names."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from typing import Any, TypeVar
@@ -9,6 +10,9 @@ from handrail_engine.errors import AmbiguousError, NotFoundError
 
 T = TypeVar("T")
 _SHOWN = 8
+_SUGGESTED = 3
+# A device's id, a config entry's, or one that HA's editor gave an automation.
+_RANDOM_ID = re.compile(r"[0-9a-f]{32}|[0-9A-Z]{26}|\d{13}")
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -35,11 +39,27 @@ def pick(
     for _, its_names in named:
         for name in its_names:
             ids_by_name[name] = its_names[0]
-    close = suggestions(target, ids_by_name)
+    names_of_each = [its_names for _, its_names in named]
+    close = _with_every_word(target, names_of_each)
+    if not 0 < len(close) <= _SUGGESTED:
+        close = suggestions(target, ids_by_name)
+    partly = only_fit(target, names_of_each, close)
     if close:
-        hint = f"Did you mean {', '.join(close)}?"
-    partly = only_fit(target, [its_names for _, its_names in named], close)
+        spoken = [_spoken(key, named) for key in close]
+        hint = f"Did you mean {', '.join(map(shlex.quote, spoken))}?"
+    if partly:
+        partly["only_fit"] = _spoken(partly["only_fit"], named)
     raise NotFoundError(f"No {noun} {target!r}", hint, suggestions=close, **partly)
+
+
+def _spoken(key: str, named: list[tuple[T, list[str]]]) -> str:
+    """What to type for a thing: its id, or a name that is its alone if the id says nothing."""
+    if _RANDOM_ID.fullmatch(key):
+        _, names = _fitting(key, named)[0]
+        for name in names[1:]:
+            if len(_fitting(name, named)) == 1:
+                return name
+    return key
 
 
 def only_fit(target: str, names_of_each: list[list[str]], suggested: list[str]) -> dict[str, Any]:
@@ -78,7 +98,7 @@ def suggestions(target: str, ids_by_name: dict[str, str]) -> list[str]:
     best = process.extract(
         target, list(ids_by_name), scorer=fuzz.WRatio, processor=str.casefold, score_cutoff=70
     )
-    return list(dict.fromkeys(ids_by_name[name] for name, _, _ in best))[:3]
+    return list(dict.fromkeys(ids_by_name[name] for name, _, _ in best))[:_SUGGESTED]
 
 
 def matches(pattern: str, *texts: str | None) -> bool:
