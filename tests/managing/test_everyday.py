@@ -336,6 +336,22 @@ def test_an_agent_is_named_as_the_cause(rig, do, agent, policy):
     assert causes("ent who light.kitchen_lights") == wanted
 
 
+def test_an_agent_is_named_for_what_its_automation_does(rig, do, agent, policy, unchanged):
+    step = "{action: light.toggle, entity_id: light.kitchen_lights}"
+    made = do.confirm(
+        "auto create -f -", f"{{alias: Flip, triggers: [], actions: [{step}, {step}]}}"
+    )
+    policy("rules: [allow: {entity: automation.flip}]")
+    agent("auto trigger flip")
+
+    def authors():
+        items = do("changes --pattern automation.flip")["items"]
+        return [item["by"].partition(",")[0] for item in items if item["user_id"]]
+
+    until(lambda: authors() == ["agent everyday"] * 3, "the run and its steps are recorded")
+    do.undo(made)
+
+
 def test_a_reload_is_one_row():
     def row(second, change):
         time = f"2027-01-04T10:00:{second:02}+00:00"

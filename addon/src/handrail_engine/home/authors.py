@@ -21,8 +21,9 @@ class Authors:
         """The agent or user behind what a user id did to an entity at a moment."""
         if not user_id:
             return None
-        for seen_at, agent in self._by_agents.get((entity_id or "", user_id), ()):
-            if abs(seen_at - moment) < _SAME_MOMENT:
+        for seen_user, seen_at, agent in self._by_agents.get(entity_id or "", ()):
+            # What an automation does has no user; the logbook takes that of whoever started it.
+            if seen_user in (user_id, None) and abs(seen_at - moment) < _SAME_MOMENT:
                 return agent
         return f"user {self._users.get(user_id) or user_id}"
 
@@ -32,13 +33,13 @@ class Authors:
         return {user["id"]: user["name"] for user in users}
 
     @cached_property
-    def _by_agents(self) -> dict[tuple[str, str], list[tuple[float, str]]]:
-        """When agents changed each entity as each user. No agent is told another's name."""
+    def _by_agents(self) -> dict[str, list[tuple[str | None, float, str]]]:
+        """As which user, and when, agents changed each entity. None is told another's name."""
         actor = self._home.actor
         found = defaultdict(list)
         for record in self._home.journal.records():
             is_hidden = actor.agent and record.actor != actor.name
             agent = "another agent" if is_hidden else f"agent {record.actor}"
             for entity_id, user_id, moment in record.caused:
-                found[entity_id, user_id].append((moment, agent))
+                found[entity_id].append((user_id, moment, agent))
         return found

@@ -77,7 +77,7 @@ class Home:
         # Whether a preview may show what the caller's own Jinja renders as.
         self.renders = True
         # The states that this request's calls changed, as the journal keeps them.
-        self.caused: list[tuple[str, str, float]] = []
+        self.caused: list[tuple[str, str | None, float]] = []
         self.online = link is not None
         self.has_files = folder is not None
         self.state_dir = state_dir

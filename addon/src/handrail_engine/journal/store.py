@@ -66,7 +66,7 @@ class Record:
     old_faults: list[str] = field(default_factory=list)
     idle: list[str] = field(default_factory=list)
     # The states that an agent's calls changed: each entity, HA's user id and the epoch time.
-    caused: list[tuple[str, str, float]] = field(default_factory=list)
+    caused: list[tuple[str, str | None, float]] = field(default_factory=list)
     outcome: Json = field(default_factory=dict)
     error: Json = field(default_factory=dict)
 
