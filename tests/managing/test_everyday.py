@@ -83,7 +83,7 @@ def test_an_agent_sees_a_picture_only_as_the_policy_says(rig, agent, policy, tmp
 def test_a_thermostat_s_history_has_its_set_points(rig, do):
     def set_points(more=""):
         items = do(f"ent hist climate.heatpump {more}")["items"]
-        return [item["attributes"]["temperature"] for item in items]
+        return [item["attributes"].get("temperature") for item in items]
 
     first = rig.state("climate.heatpump")["attributes"]["temperature"]
     call(rig, "climate.set_temperature", entity_id="climate.heatpump", temperature=23)

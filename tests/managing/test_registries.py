@@ -38,7 +38,8 @@ def test_a_glob_passes_over_entities_that_follow_their_device(rig, do):
     needs_newest_core(rig, "the rule that a nameless entity follows its device")
     plan = do("ent set-area 'light.*' hall")
     assert "+light.hall: hall" in plan["diff"]
-    assert "light.bed_light" in plan["warnings"][0]
+    assert "light.bed_light" not in plan["diff"]
+    assert "follows its device" in plan["warnings"][0]
 
 
 def test_a_refusal_in_the_middle_of_a_bulk_write_takes_back_the_rest(rig, do, unchanged):

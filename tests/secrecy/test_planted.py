@@ -12,7 +12,7 @@ from handrail_commands.framework.command import Effect
 from handrail_commands.framework.options import Options
 from tests.addon.gateway.parties import Party
 from tests.secrecy.conftest import over_mcp, set_text
-from tests.support import until
+from tests.support import instance, until
 
 SECRET = re.compile(r"zz[\w -]*|(?<![\w.])(?:4711|8642|975310)\b")
 TARGETS = [
@@ -127,17 +127,14 @@ def test_an_app_s_log_is_followed_over_mcp(rig):
     assert (failed, "is listening" in text) == (False, True), text
 
 
-def test_over_mcp_without_the_add_on(rig):
-    rig.stop_addon()
-    try:
-        ask = over_mcp(Options(dir=str(rig.dir)))
-        for line in ("ent who input_text.door_pin", "trace show typed", "dash show ui-board --raw"):
-            failed, text = ask(line)
-            assert (failed, "<redacted>" in text) == (False, True), text
-            assert_hidden(line, text)
-        assert_hidden("shell", Party(rig.dir)("ent who input_text.door_pin").out)
-    finally:
-        rig.start_addon()
+def test_over_mcp_without_the_add_on(rig, tmp_path):
+    instance(tmp_path, HA_URL=rig.url, HA_TOKEN=rig.token, COMPANION_SLUG="not_installed")
+    ask = over_mcp(Options(dir=str(tmp_path)))
+    for line in ("ent who input_text.door_pin", "trace show typed", "dash show ui-board --raw"):
+        failed, text = ask(line)
+        assert (failed, "<redacted>" in text) == (False, True), text
+        assert_hidden(line, text)
+    assert_hidden("shell", Party(tmp_path)("ent who input_text.door_pin").out)
 
 
 def test_a_folder_of_files_over_mcp(rig):

@@ -14,8 +14,12 @@ def iso(seconds: float) -> str:
 
 def epoch(moment: str) -> float:
     """ISO 8601 as epoch seconds."""
+    return _parsed(moment).timestamp()
+
+
+def _parsed(moment: str) -> datetime:
     try:
-        return datetime.fromisoformat(moment).timestamp()
+        return datetime.fromisoformat(moment)
     except ValueError:
         raise UsageError(f"{moment!r} is not an ISO 8601 time") from None
 
@@ -25,7 +29,7 @@ def brief(moment: str | None) -> str:
     if not moment:
         return ""
     zone = home_zone()
-    shown = datetime.fromisoformat(moment)
+    shown = _parsed(moment)
     if zone:
         shown = shown.astimezone(zone)
     text = shown.strftime("%Y-%m-%d %H:%M:%S")
