@@ -31,12 +31,12 @@ def _edit(home: Site, runs: int) -> tuple[float, float, float]:
     return preview.ms, confirmed.ms, median(lambda: _timed(own_work), runs).ms
 
 
-def edits(seed: int, runs: int) -> None:
-    """One value changed in a file of 100, 1,000 and 10,000 automations."""
+def edits(seed: int, runs: int, *, large: bool) -> None:
+    """One value changed in a file of 100 and 1,000 automations, and if `large` of 10,000."""
 
     def rows() -> Iterator[list[object]]:
         before = None
-        for count in (100, 1000, 10_000):
+        for count in (100, 1000, 10_000) if large else (100, 1000):
             with site(count, count, seed) as home:
                 preview, confirmed, own = _edit(home, runs)
             ratio = confirmed / own

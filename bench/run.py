@@ -18,7 +18,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="script/bench", description="Time Handrail on the rig.")
     add = parser.add_argument
     add("--only", nargs="+", choices=PARTS, default=PARTS, help="parts to run; all by default")
-    add("--homes", nargs="+", choices=HOMES, default=list(HOMES), help="homes for `commands`")
+    add(
+        "--homes",
+        nargs="+",
+        choices=HOMES,
+        default=list(HOMES),
+        help="homes for `commands`; 30000 also for `edits`",
+    )
     add("--match", default="", metavar="A,B", help="only the commands that start so")
     add("--runs", type=int, default=3, help="timed runs of each, after one to warm up")
     add("--seed", type=int, default=random.randrange(10**6), help="fresh by default")
@@ -39,6 +45,7 @@ def main() -> None:
             if "targets" in others:
                 targets.off_site(home, max(7, args.runs))
                 targets.loopback(home, max(7, args.runs))
+                targets.checkout(home, args.runs)
                 targets.without_addon(home, args.runs)
             if fleet:
                 targets.fleet(home, title, max(7, args.runs))
@@ -48,7 +55,7 @@ def main() -> None:
     if {"3000", "30000"} <= swept.keys():
         sweep.growth(swept["3000"], swept["30000"])
     if "edits" in args.only:
-        edits.edits(args.seed, args.runs)
+        edits.edits(args.seed, args.runs, large="30000" in args.homes)
 
 
 def _on_the_middle_home(home: Site, parts: set[str], runs: int) -> None:

@@ -69,7 +69,7 @@ class Site:
             (folder / ".env").write_text(f"{prefix}_URL={url}\n{prefix}_TOKEN={token}\n")
             route = Route(wire, folder)
             if addon:
-                route.cli("companion status")  # finds the add-on, as `setup` does
+                route.cli("health")  # the first command with a hand-written .env finds the add-on
             yield route
 
     @cached_property

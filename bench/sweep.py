@@ -12,12 +12,13 @@ from . import peers
 from .furniture import props
 from .lines import ONLY_AGENTS, Line, every_line
 from .site import OFF_SITE, Route, Site
-from .timing import Mcp, Sample, median, table
+from .timing import Mcp, Sample, median, table, verdict
 
 INTERFACES = ("CLI", "MCP", "gateway")
 FAR = " +80"
 WAYS = (*INTERFACES, *(name + FAR for name in (*INTERFACES, "hass-cli", "ha-mcp")))
 TARGET = 3.5
+GATEWAY_TARGET = 1.3
 GROWTH = 12
 # Slow commands get fewer runs, or the largest home would take hours.
 ENOUGH_MS = 1500
@@ -36,6 +37,7 @@ class Timed:
 
     samples: dict[str, Sample] = field(default_factory=dict)
     addon_mb: float = 0
+    kind: str = ""
 
     def own(self, link: str = "") -> Sample:
         """The sample from a shell: an admin's, or else an agent's."""
@@ -111,6 +113,8 @@ def sweep(home: Site, title: str, runs: int, match: str) -> dict[str, Timed]:
             for line in lines:
                 if (name := line.command.name).startswith(tuple(match.split(","))):
                     timed = found[name] = Timed(near.time(line, runs) | far.time(line, runs))
+                    is_read = line.command.effect is Effect.READ
+                    timed.kind = "reads" if is_read else "changes and actions"
                     timed.addon_mb = home.addon_mb()
                     timed.samples.update(_peers(name, url, token, ha_mcp, runs))
                     yield _row(name, timed, curl)
@@ -144,6 +148,33 @@ def _summary(title: str, found: dict[str, Timed], curl: float) -> None:
 
     head = ["way", "commands", "median x curl", f"over {TARGET}", "failed"]
     table(f"Off-site in sum: {title}", head, rows())
+    _gateway_cost(title, found)
+
+
+def _gateway_cost(title: str, found: dict[str, Timed]) -> None:
+    """The time through the gateway over the direct one, for reads and for the rest."""
+
+    def rows() -> Iterator[list[object]]:
+        for link, where in (("", "loopback"), (FAR, "off-site")):
+            for what in ("all", "reads", "changes and actions"):
+                ratios = []
+                for timed in found.values():
+                    direct, gated = timed.ms(f"CLI{link}"), timed.ms(f"gateway{link}")
+                    if direct and gated and what in ("all", timed.kind):
+                        ratios.append(gated / direct)
+                if ratios:
+                    middle = statistics.median(ratios)
+                    yield [
+                        where,
+                        what,
+                        len(ratios),
+                        f"{middle:.2f}",
+                        max(ratios),
+                        verdict(middle, GATEWAY_TARGET),
+                    ]
+
+    head = ["link", "commands", "count", "median", "most", "target"]
+    table(f"Through the gateway, over direct: {title}", head, rows())
 
 
 def growth(smaller: dict[str, Timed], larger: dict[str, Timed]) -> None:

@@ -4,6 +4,7 @@ import itertools
 import json
 import shutil
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -25,6 +26,9 @@ READS = {
 }
 # As a multiple of curl.
 READ_TARGET = 1.2
+LOOPBACK_TARGET = 7
+_LIBRARIES = "argparse, dotenv, http.client, inspect, json, os, threading, typing, zoneinfo"
+_FLOOR = [sys.executable, "-c", f"import {_LIBRARIES}; os._exit(0)"]
 HOMES = 20
 
 
@@ -78,6 +82,12 @@ def loopback(home: Site, runs: int) -> None:
                     f"hass-cli {peer:.0f}",
                     f"{ours / peer:.2f}: {verdict(ours / peer, 0.4)}",
                 ]
+            for line in READS.values():
+                ours, curl = in_turn(3 * runs, partial(route.cli, line), partial(home.curl, url))
+                ratio = f"{ours / curl:.1f}: {verdict(ours / curl, LOOPBACK_TARGET)}"
+                yield [f"`{line.replace(ENTITY, 'ID')}`, ms", ours, f"curl {curl:.1f}", ratio]
+            ours, floor = in_turn(3 * runs, partial(route.cli, SHOW), partial(process, _FLOOR, {}))
+            yield ["`ent show ID`, ms", ours, f"Python and the libraries alone {floor:.0f}", ""]
             for line, limit in (("find grandma lamp", 500), ("doctor", 2000)):
                 ours = median(partial(route.cli, line), runs).ms
                 yield [f"`{line}`, ms", ours, "", verdict(ours, limit)]
@@ -197,3 +207,28 @@ def _fleet(home: Site, trip: float | None, runs: int) -> tuple[float, float]:
             assert json.loads(sample.out)["total"] == count, sample.err
             times.append(sample.ms)
     return times[0], times[1]
+
+
+def checkout(home: Site, runs: int) -> None:
+    """A git checkout's commands off-site, unchanged and with 200 new files."""
+
+    def rows() -> Iterator[list[object]]:
+        with home.route(OFF_SITE) as route:
+            folder = route.folder / "checkout"
+            assert not route.cli(f"config pull {folder} --confirm").failed
+            curl = median(partial(home.curl, route.wire.url), runs).ms
+
+            def row(what: str, line: str) -> list[object]:
+                sample = median(partial(route.cli, f"{line} {folder}"), runs, route.wire)
+                assert not sample.failed, sample.err
+                return [what, sample.ms, sample.ms / curl, sample.trips, sample.kb]
+
+            yield row("`config diff`, unchanged", "config diff")
+            yield row("`config push`, unchanged", "config push")
+            (folder / "packages").mkdir(exist_ok=True)
+            for number in range(200):
+                script = f"script:\n  pushed_{number}:\n    sequence: [event: pushed]\n"
+                (folder / "packages" / f"pushed_{number}.yaml").write_text(script)
+            yield row("`config push` of 200 files, preview", "config push")
+
+    table("A checkout, off-site", ["what", "ms", "x curl", "trips", "KB"], rows())
