@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
+from handrail.frontends.pretty.painter import RichPainter
 from handrail_commands.output.narrow import capped, tokens
 from tests.conftest import HANDRAIL
 
@@ -105,6 +106,31 @@ def test_a_table_fits_the_terminal_and_takes_no_markup(folder, columns, top):
     assert max(map(cell_len, lines)) <= columns
     assert lines[1].startswith("first_of_all ") or lines[1] == "first_of_all"
     assert "[red]" in "".join(lines)
+
+
+@pytest.mark.parametrize("count", [3, 200])
+def test_a_narrow_table_cuts_nothing_and_names_every_value(monkeypatch, count):
+    monkeypatch.setenv("COLUMNS", "60")
+    long_id = "automation." + "long_" * 14
+    name = "Turn off the guest bathroom fan once everybody has left the house"
+    rows = [
+        [f"a{n}", f"{name} no{n}", "2027-01-05 04:26:56", "rooms.yaml", "9"] for n in range(count)
+    ]
+    rows.append([long_id, "居間", "", "", "7"])
+    lines = RichPainter(colour=False).table(["ID", "NAME", "TIME", "FILE", "LINE"], rows)
+    assert lines[0].split() == ["ID", "NAME", "TIME"]
+    assert {f"no{n}" for n in range(count)} <= set(" ".join(lines).split())
+    assert lines.count("  file: rooms.yaml  line: 9") == count
+    assert lines[-3:] == [long_id, " " * lines[0].index("NAME") + "居間", "  line: 7"]
+    assert max(map(cell_len, lines[:-3])) <= 60
+
+
+def test_a_batch_at_a_terminal_lines_its_tables_up(folder):
+    (folder / "lines.txt").write_text("scene ls --top 3\n")
+    shown = at_terminal("--config-dir", folder, "batch", "-f", folder / "lines.txt")
+    _, head, _, row, *_ = shown.splitlines()
+    assert head.index("NAME") == row.index("Scene number 0")
+    assert not set(shown) & set("\t\x07\x9b\u202e")
 
 
 def test_in_ci_nothing_is_cut_and_no_manual_is_added(offline):

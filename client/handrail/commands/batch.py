@@ -52,7 +52,7 @@ def batch(
     for number, line, invocation in wanted:
         invocation.options.json |= ctx.options.json
         ctx.host.teach(invocation._replace(options=ctx.options))
-        host = _Model() if line.startswith("{") else ctx.host.with_stdin(None)
+        host = _Model() if line.startswith("{") else _for_a_line(ctx.host)
         answer = _run(session, invocation, host, line, failed=bool(code))
         code = code or answer.code
         text += [f"$ {line}\n", answer.out, *(f"{remark}\n" for remark in answer.remarks)]
@@ -61,6 +61,16 @@ def batch(
     if ctx.options.json:
         return RawText("", {"items": items, "total": len(items), "skipped": []}, exit_code=code)
     return RawText("".join(text), exit_code=code)
+
+
+def _for_a_line(shell: Host) -> Host:
+    """At a terminal its answer is laid out, but has no colour: the batch's text holds no codes."""
+    host = shell.with_stdin(None)
+    if host.screen.terminal:
+        from handrail.frontends.pretty.painter import RichPainter
+
+        host.screen = host.screen._replace(painter=RichPainter(colour=False))
+    return host
 
 
 def _parsed(number: int, line: str) -> Invocation:
@@ -85,7 +95,7 @@ def _run(
     if not (failed and options.writes(invocation.effect)):
         try:
             with session.running(invocation, host, line) as result:
-                out = "".join(render.render(result, options, host.screen._replace(painter=None)))
+                out = "".join(render.render(result, options, host.screen))
             out += "" if out.endswith("\n") or not out else "\n"
             return Answer(out, render.remarks(result, options), render.exit_code(result, options))
         except Exception as raised:  # noqa: BLE001  # one line's failure is its own answer

@@ -14,7 +14,7 @@ from handrail_commands.framework.command import Effect
 from handrail_commands.framework.host import Host, Screen
 from handrail_commands.framework.invocation import Invocation
 from handrail_commands.framework.options import Options
-from handrail_commands.framework.results import Listing, Report, Result, Stream
+from handrail_commands.framework.results import Listing, Look, Report, Result, Stream
 from handrail_commands.output import render
 from handrail_commands.output.moments import with_home_offset
 from handrail_engine.errors import HandrailError, RefusedError, UsageError
@@ -122,7 +122,12 @@ def _merged(answers: dict[str, Result], skipped: list[Json], host: Host) -> Resu
         findings,
         exit_code,
         warnings,
+        look=Look.PROSE if all(map(_is_prose, answers.values())) else Look.PLAIN,
     )
+
+
+def _is_prose(result: Result) -> bool:
+    return isinstance(result, Report) and result.look is not Look.PLAIN
 
 
 def run_on(invocation: Invocation, host: Host, folder: Path) -> Result:
@@ -174,4 +179,7 @@ def _collected(stream: Stream) -> Report:
 def _sections(answers: dict[str, Result], screen: Screen) -> Iterator[str]:
     for home, result in answers.items():
         text = "".join(render.render(result, Options(full=True), Screen(terminal=screen.terminal)))
-        yield from (f"{home}: {line}" for line in text.splitlines())
+        if screen.terminal:
+            yield from (f"== {home}", *text.splitlines())
+        else:
+            yield from (f"{home}: {line}" for line in text.splitlines())

@@ -59,8 +59,10 @@ def _row(label: str, marks: dict[int, str], width: int) -> Text:
 
 def _axis(start: float, seconds: float, width: int) -> str:
     labels = []
+    previous = ""
     for column in range(0, width - _AXIS_STEP + 4, _AXIS_STEP):
         day, clock, *_ = brief(iso(start + seconds * column / width)).split()
         label = f"{day[5:]} {clock[:5]}" if seconds > _TWO_DAYS / 4 else clock
-        labels.append(f"╵{label}".ljust(_AXIS_STEP))
+        labels.append(("" if label == previous else f"╵{label}").ljust(_AXIS_STEP))
+        previous = label
     return "".join(labels).rstrip()
