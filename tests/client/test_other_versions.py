@@ -1,6 +1,8 @@
 """A command and an add-on that do not understand each other say which one to update."""
 
 import json
+import urllib.error
+import urllib.request
 
 import pytest
 
@@ -28,3 +30,16 @@ def test_the_older_one_is_named(cli, tmp_path, status, body, version, advice):
         error = cli("doctor", "--json", "--dir", tmp_path, rig=False, check=False).error
     assert f"The add-on is version {version}" in error["hint"]
     assert advice in error["hint"]
+
+
+def test_the_command_of_0_1_is_told_to_update(rig):
+    body = {"name": "history.values", "params": {"target": "sun.sun"}}
+    request = urllib.request.Request(
+        f"{rig.addon_url}/api/query",
+        json.dumps(body).encode(),
+        {"Authorization": f"Bearer {rig.token}", "X-Handrail-Protocol": "1"},
+    )
+    with pytest.raises(urllib.error.HTTPError) as refused:
+        urllib.request.urlopen(request)
+    with refused.value as reply:
+        assert b"Update the `handrail` command" in reply.read()

@@ -6,6 +6,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from handrail_commands.verbs.arguments import moment
+from handrail_engine.errors import UsageError
 from handrail_engine.util import zones
 from handrail_engine.util.times import brief
 from tests.support import instance
@@ -50,6 +52,7 @@ def test_a_time_typed_without_a_zone_is_the_homes(cli, abroad):
         line = ("ent", "hist", "input_boolean.guest_mode", *period, "--json")
         items = cli(*line, env=ELSEWHERE).json["items"]
         assert ("on" in [item["value"] for item in items]) is is_found
+        assert all(item["id"].endswith("+05:45") for item in items)
 
 
 def test_health_names_the_zone_and_the_recorders_state(cli, abroad):
@@ -69,3 +72,18 @@ def test_the_hour_that_comes_twice_names_its_offset():
         "2026-10-25 02:30:00 +01:00",
         "2026-10-25 03:30:00",
     ]
+
+
+def test_a_time_may_be_typed_as_people_say_it(monkeypatch):
+    monkeypatch.setattr(zones.ONLY_HOME, "name", "Australia/Adelaide")
+    source = zones.SOURCE.set(zones.ONLY_HOME)
+    clocks = {"4am": "04:00", "4:30 PM": "16:30", "12 am": "00:00", "12pm": "12:00"}
+    for typed, clock in clocks.items():
+        assert moment(f"yesterday {typed}") == moment(f"yesterday {clock}")
+    ago = datetime.now().astimezone() - datetime.fromisoformat(moment("2h ago"))
+    assert round(ago / timedelta(hours=1)) == 2
+    for typed in ("4", "13pm", "4:", "1M", "monday", "01/02/2027"):
+        with pytest.raises(UsageError) as refused:
+            moment(typed)
+        assert "07:30" in refused.value.hint
+    zones.SOURCE.reset(source)

@@ -20,6 +20,7 @@ from handrail_engine.protocol.wire import (
     UPDATE_CLIENT,
     VERSION_HEADER,
     ZONE_HEADER,
+    is_misunderstanding,
 )
 from handrail_engine.util.json import Json, encode
 from handrail_engine.util.zones import ONLY_HOME
@@ -131,7 +132,15 @@ async def errors(request: web.Request, handler: Handler) -> web.StreamResponse:
             code="internal",
         )
         return reply(request, crash.to_wire(), 500)
+    if is_misunderstanding(failure) and _is_from_first_release(request):
+        failure.hint = UPDATE_CLIENT
     return reply(request, failure.to_wire(), failure.status)
+
+
+def _is_from_first_release(request: web.Request) -> bool:
+    """The command of 0.1 sent no User-Agent, and cannot tell by itself that it is the older."""
+    is_named = request.headers.get("User-Agent", "").startswith("handrail/")
+    return request.headers.get(PROTOCOL_HEADER) == str(PROTOCOL) and not is_named
 
 
 def _require_protocol(request: web.Request) -> None:

@@ -9,7 +9,7 @@ from handrail.context import ClientContext
 from handrail.transport.connection import Connection
 from handrail.transport.instance import ENV_FILE, Instance, clean_token, clean_url
 from handrail_commands.framework.command import Arg, Effect, command
-from handrail_commands.framework.results import Report
+from handrail_commands.framework.results import Look, Report
 from handrail_engine.errors import RefusedError, UnreachableError, UsageError
 from handrail_engine.util.json import Json
 
@@ -62,7 +62,7 @@ def setup(
     _write(instance)
     if "path" in connection.ingress.known:  # so that the first read needs no discovery
         Connection(instance).ingress.remember(**connection.ingress.known)
-    return Report({"env": str(folder / ENV_FILE), **core}, _lines)
+    return Report({"env": str(folder / ENV_FILE), **core}, _lines, look=Look.PROSE)
 
 
 def _write(instance: Instance) -> None:
@@ -105,7 +105,8 @@ def _lines(data: Json) -> Iterator[str]:
     yield f"Connected to {data['home']} (Home Assistant {data['core']}) as {data['user']}."
     if problem := data.get("addon_problem"):
         yield f"{problem['message']}. {problem['hint']}"
-        yield "Without the add-on, reads work, but the YAML files cannot be reached."
+        if problem["code"] != "version_mismatch":
+            yield "Without the add-on, reads work, but the YAML files cannot be reached."
     else:
         yield f"Found the add-on, version {data['addon']}."
     yield f"Wrote {data['env']}. It holds the token: keep it out of git."

@@ -24,6 +24,7 @@ from handrail_engine.protocol.wire import (
     UPDATE_CLIENT,
     VERSION_HEADER,
     ZONE_HEADER,
+    is_misunderstanding,
 )
 from handrail_engine.util.json import Json, encode
 
@@ -39,7 +40,6 @@ if TYPE_CHECKING:
 # How long to wait for a stopped add-on to come back and say how a change ended.
 STOPPED_SECONDS = 15
 _POLL_SECONDS = 0.5
-_MISUNDERSTANDINGS = ("unknown_operation", "version_mismatch", "internal")
 
 
 class _NotFromAddonError(UnreachableError):
@@ -94,8 +94,7 @@ class AddonClient:
 
     def explain(self, error: HandrailError) -> None:
         """Name the older of the two, in an error that a difference in version can cause."""
-        is_misfit = error.code in _MISUNDERSTANDINGS or " has no field " in error.message
-        if is_misfit and self._version not in ("", __version__):
+        if is_misunderstanding(error) and self._version not in ("", __version__):
             error.hint = which_to_update(self._version)
 
     def call(self, path: str, body: Json | None = None) -> Any:

@@ -35,6 +35,8 @@ def of_change(ctx: Context, change: Change) -> Backtests:
     try:
         return backtest(ctx, "", change.edits, iso(time.time() - DEFAULT_SECONDS))["backtests"]
     except HandrailError as error:
+        if error.code == "unknown_operation":  # an older add-on, which the error then names
+            raise
         return Backtests(items=[], cannot_tell=[error.message])
 
 

@@ -14,8 +14,11 @@ from handrail_engine.util.zones import home_zone
 
 Since = Annotated[str, Arg("90m, 7d, 07:30, yesterday or an ISO time", metavar="WHEN")]
 _DAY_AND_TIME = re.compile(
-    r"(?P<day>today|yesterday)? *(?:(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
+    r"(?P<day>today|yesterday)? *"
+    r"(?:(?P<hour>\d\d?)(?=:| ?[ap]m)"  # a bare number is no time
+    r"(?::(?P<minute>\d\d)(?::(?P<second>\d\d))?)?(?: ?(?P<half>[ap]m))?)?"
 )
+_FORMS = "Write 90m, 7d, 07:30, yesterday, 'yesterday 22:00' or 2027-01-31T07:30."
 
 
 def moment(text: str, option: str = "--since", *, may_be_ahead: bool = False) -> str:
@@ -26,10 +29,19 @@ def moment(text: str, option: str = "--since", *, may_be_ahead: bool = False) ->
     elif text and (day_and_time := _DAY_AND_TIME.fullmatch(text.lower())):
         seconds = _recent(day_and_time, option)
     else:
-        seconds = time.time() - duration(text, option)
+        seconds = time.time() - _how_long_ago(text, option)
     if seconds > time.time() and not may_be_ahead:
         raise UsageError(f"{option}: {text} is in the future")
     return iso(max(0, seconds))
+
+
+def _how_long_ago(text: str, option: str) -> float:
+    try:
+        return duration(text.removesuffix(" ago"), option)
+    except UsageError as error:
+        error.message += " or a moment"
+        error.hint = _FORMS
+        raise
 
 
 def _dated(text: str, option: str) -> float:
@@ -46,10 +58,15 @@ def _recent(typed: re.Match[str], option: str) -> float:
     """`yesterday 22:00` or `today`; a time of day alone is the latest such time."""
     now = datetime.now(_zone(option))
     hour, minute, second = (int(typed[part] or 0) for part in ("hour", "minute", "second"))
+    no_time = UsageError(f"{option}: {typed[0]!r} is not a time of day", _FORMS)
+    if typed["half"]:
+        if not 1 <= hour <= 12:
+            raise no_time
+        hour = hour % 12 + (12 if typed["half"] == "pm" else 0)
     try:
         given = now.replace(hour=hour, minute=minute, second=second, microsecond=0)
     except ValueError:
-        raise UsageError(f"{option}: {typed[0]!r} is not a time of day") from None
+        raise no_time from None
     if typed["day"] == "yesterday" or (not typed["day"] and given > now):
         given -= timedelta(days=1)
     return given.timestamp()
@@ -61,6 +78,7 @@ def _zone(option: str) -> tzinfo:
     raise UsageError(
         f"{option}: the home's time zone is not known",
         "Add an offset, as in 2027-01-31T07:30+01:00.",
+        code="no_zone",
     )
 
 

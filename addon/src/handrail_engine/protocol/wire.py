@@ -1,6 +1,7 @@
 """What the client and the add-on agree on."""
 
 from handrail_engine import __version__
+from handrail_engine.errors import HandrailError
 
 SLUG = "handrail"
 # Some proxies challenge a request that has none.
@@ -22,3 +23,9 @@ MAX_REQUEST_NESTING = 128
 MAX_REPLY_BYTES = 256 * 2**20
 UPDATE_ADDON = "Update the add-on, in HA's settings or with `handrail app update handrail`."
 UPDATE_CLIENT = "Update the `handrail` command, the way you installed it."
+_MISUNDERSTANDINGS = ("unknown_operation", "version_mismatch", "internal", "no_zone")
+
+
+def is_misunderstanding(error: HandrailError) -> bool:
+    """Whether a difference in version between the two can cause this error."""
+    return error.code in _MISUNDERSTANDINGS or " has no field " in error.message

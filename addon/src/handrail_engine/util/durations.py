@@ -18,7 +18,9 @@ _PART = re.compile(r"(\d{1,9}(?:\.\d{1,6})?) ?([a-z]+) ?")
 def duration(text: str, option: str) -> float:
     """The seconds in `90s`, `1h30m` or `7 days`. A bare number is refused: its unit is a guess."""
     spelled = text.strip().lower()
-    if not _PART.sub("", spelled) and (seconds := _total(_PART.findall(spelled))):
+    may_be_months = re.fullmatch(r"[\d.]+ ?M", text.strip())
+    is_clear = not may_be_months and not _PART.sub("", spelled)
+    if is_clear and (seconds := _total(_PART.findall(spelled))):
         return seconds
     raise UsageError(f"{option}: {text!r} is not a length of time", "Write 30s, 5m, 24h or 7d.")
 

@@ -11,6 +11,7 @@ from handrail_commands.framework.command import Arg, Effect, command
 from handrail_commands.framework.context import Context
 from handrail_commands.framework.host import Host
 from handrail_commands.framework.results import Listing, Report
+from handrail_commands.output.moments import with_home_offset
 from handrail_commands.output.text import cell, is_blank, table
 from handrail_commands.verbs.arguments import Since, moment
 from handrail_commands.verbs.views import is_text, readable
@@ -118,8 +119,10 @@ def _period(since: str, until: str) -> tuple[str, str]:
 
 
 def _cut(history: EntityHistory, top: int | None) -> _Shown:
-    items = history["items"]
-    return {**history, "total": len(items), "items": items[:top], "skipped": []}
+    items = with_home_offset(history["items"][:top])
+    for item in items:
+        item["id"] = item["time"]
+    return {**history, "total": len(history["items"]), "items": items, "skipped": []}
 
 
 def _histories(data: Items[_Shown], *, host: Host) -> Iterator[str]:
