@@ -169,6 +169,7 @@ def run_line(argv: list[str], early: Connection | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     host = Shell()
+    is_read = False
     try:
         parsed = parse(TABLE.for_line(argv), argv)
         if isinstance(parsed, Help):
@@ -176,15 +177,17 @@ def run_line(argv: list[str], early: Connection | None = None) -> int:
 
             sys.stdout.write(help_text(TABLE, parsed.words))
             return 0
+        is_read = parsed.effect is Effect.READ
         return _run(parsed, host, early)
     except BrokenPipeError:
         return 0
     except KeyboardInterrupt:
-        stopped = HandrailError(
-            "Interrupted",
-            "If a change was under way, `handrail change ls` says how it ended.",
-            code="interrupted",
-        )
+        if is_read and host.interactive and "--json" not in argv:
+            host.progress("")
+            _say("")  # ends the line that has the terminal's ^C
+            return INTERRUPTED
+        hint = "If a change was under way, `handrail change ls` says how it ended."
+        stopped = HandrailError("Interrupted", "" if is_read else hint, code="interrupted")
         _print_error(stopped, host, as_json="--json" in argv)
         return INTERRUPTED
     except Exception as raised:

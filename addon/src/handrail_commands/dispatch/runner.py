@@ -49,7 +49,7 @@ def run(invocation: Invocation, ctx: Context) -> Result:
     if options.writes(invocation.effect):
         return _apply(invocation, ctx, result)
     preview = ctx.preview(result)
-    if options.backup:
+    if options.backup and preview["steps"]:
         preview["notes"].append("A backup is made first.")
     if options.backtest and preview["steps"]:
         from handrail_commands.framework.backtests import of_change

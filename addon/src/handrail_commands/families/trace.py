@@ -5,7 +5,7 @@ from typing import Annotated
 
 from handrail_commands.framework.command import Arg, Effect, command
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Listing, Report
+from handrail_commands.framework.results import Listing, Look, Report
 from handrail_commands.output.text import as_json, cell
 from handrail_commands.verbs.views import at, readable, short
 from handrail_engine.protocol.diagnosis import ListTraces, ShowTrace, TraceDetails, TraceStep
@@ -30,7 +30,8 @@ def show(
     ],
 ) -> Report:
     """Show a run step by step. --full adds HA's whole trace, with variables and config."""
-    return Report(ctx.query(ShowTrace(target=target, full=ctx.options.full)), _steps)
+    trace = ctx.query(ShowTrace(target=target, full=ctx.options.full))
+    return Report(trace, _steps, look=Look.PLAIN if ctx.options.full else Look.PROSE)
 
 
 def _steps(data: TraceDetails) -> Iterator[str]:

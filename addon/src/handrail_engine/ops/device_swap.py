@@ -202,7 +202,7 @@ def _hand_over_ids(draft: Draft, renames: dict[str, str], parked: dict[str, str]
     before = draft.read(ResourceName.RECORDED_IDS, leaving_for)
     staying = recorded(draft.home.ha, parked)
     after = {name: before[name] or owner in staying for name, owner in leaving_for.items()}
-    label = "ids known to the recorder"
+    label = "which entity ids have history"
     draft.write(ResourceName.RECORDED_IDS, leaving_for, after, label=label, before=before)
     for moves in (parked, renames):
         assign(draft, "entity", "entity_id", [(rows[old], new) for old, new in moves.items()])

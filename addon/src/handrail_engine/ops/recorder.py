@@ -254,6 +254,11 @@ def fix(draft: Draft, request: FixStatistics) -> None:
 def _hours_to_fix(request: FixStatistics, about: Json, rows: list[Json]) -> list[float]:
     if request.at:
         return [_hour_of(request.at)]
+    if not rows:
+        raise NotFoundError(
+            f"{about['statistic_id']} has no hourly statistics since {brief(request.since)}",
+            "A new meter gets its first after the next full hour. Else try --since 1y.",
+        )
     jumps = totals.jumps(rows, about["display_unit_of_measurement"] or "")
     if not jumps:
         raise NotFoundError(

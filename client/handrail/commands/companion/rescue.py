@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from handrail.context import ClientContext
 from handrail_commands.framework.command import Effect, command
-from handrail_commands.framework.results import Report
+from handrail_commands.framework.results import Look, Report
 from handrail_engine.protocol.rescue import GetRescueReport, RescueReport
 
 _STATES = {"running": "running", "recovery": "in recovery mode", "down": "down"}
@@ -20,7 +20,7 @@ def rescue(ctx: ClientContext) -> Report:
     report = ctx.query(GetRescueReport())
     shown = {key: value for key, value in report.items() if key != "skipped"}
     trouble = report["core"] != "running" or bool(report["broken_files"])
-    return Report(shown, _render, report["skipped"], findings=trouble)
+    return Report(shown, _render, report["skipped"], findings=trouble, look=Look.PROSE)
 
 
 def _render(data: RescueReport) -> Iterator[str]:
