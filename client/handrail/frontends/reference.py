@@ -12,7 +12,7 @@ _HEAD = """# Commands
 
 Generated from the command definitions; `handrail COMMAND --help` prints the same.
 A *change* is a preview until `--confirm`. An *action* runs at once. A *local* command concerns the
-machine that the client runs on. [The command line](cli.md) has the rules that all of them share."""
+machine on which you run it. [The command line](cli.md) has the rules that all of them share."""
 
 
 def reference() -> str:
