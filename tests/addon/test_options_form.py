@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from tests.browser import needs_chromium, signed_in
 from tests.packaging.test_store import CONFIG, dotted
-from tests.support import until
+from tests.support import needs_newest_core, until
 
 TYPED = {
     "log_level": "warning",
@@ -54,6 +54,8 @@ def fill_in(page):
 
 @needs_chromium
 def test_every_option_can_be_set_and_a_guardian_stored_as_a_number_stays(rig, monkeypatch):
+    needs_newest_core(rig, "the labels by which this finds the form's switches")
+
     def is_section(value):
         return isinstance(value, dict) and value
 

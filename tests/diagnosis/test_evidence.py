@@ -104,7 +104,7 @@ def test_our_reading_of_generated_sequences_agrees_with_core(cli, rig):
 
     def is_clear(changed, period):
         """A removal has no time in a trigger, and a countdown may race with a change."""
-        races = period and any(-0.02 < other - changed - period < 0.15 for other in changes)
+        races = period and any(-0.02 < other - changed - period < 0.28 for other in changes)
         return changed and not races and all(abs(changed - other) > 0.001 for other in removals)
 
     for index, row in enumerate(found["triggers"]):

@@ -113,6 +113,7 @@ def test_who_changed_a_set_point(rig, do):
 
 
 def test_lists_and_searches_leave_out_nothing_that_was_meant(rig, do):
+    needs_newest_core(rig, "battery sensors in its demo")
     rig.rest(
         "POST", "/api/states/vacuum.old", {"state": "idle", "attributes": {"battery_level": 3}}
     )
@@ -337,6 +338,7 @@ def test_an_agent_is_named_as_the_cause(rig, do, agent, policy):
 
 
 def test_an_agent_is_named_for_what_its_automation_does(rig, do, agent, policy, unchanged):
+    needs_newest_core(rig, "the user behind a run by hand")
     step = "{action: light.toggle, entity_id: light.kitchen_lights}"
     made = do.confirm(
         "auto create -f -", f"{{alias: Flip, triggers: [], actions: [{step}, {step}]}}"

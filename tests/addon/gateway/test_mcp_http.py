@@ -20,7 +20,7 @@ from handrail_commands.mcp_tool.jobs import Jobs
 from handrail_commands.output.narrow import tokens
 from rig.errors import HAError
 from tests.addon.gateway.parties import runs
-from tests.support import until
+from tests.support import needs_newest_core, until
 
 UNLOCK = "svc call lock.unlock entity_id=lock.front_door"
 ASSISTANT = "http://127.0.0.1:9"
@@ -113,6 +113,7 @@ def setup(rig, admin):
 
 @pytest.fixture(scope="module")
 def ha_url(rig, admin):
+    needs_newest_core(rig, "MCP servers of add-ons")
     rig.ws("config/core/update", external_url=rig.url)
     done = admin("gateway url on").out
     assert "whole Home Assistant login" in done
@@ -281,6 +282,7 @@ def test_it_outlasts_a_restart_and_turning_it_off_leaves_nothing(rig, admin, ha_
 
 
 def test_turning_it_on_starts_a_gateway_that_is_off_and_keeps_the_owners_server(rig, admin):
+    needs_newest_core(rig, "MCP servers of add-ons")
     flows = "/api/config/config_entries/flow"
     form = rig.rest("POST", flows, {"handler": "mcp_server"})
     own = rig.rest("POST", f"{flows}/{form['flow_id']}", {})["result"]

@@ -49,6 +49,8 @@ def test_every_read_works_or_is_refused_on_purpose(
     ]
     if name == "log tail":
         needs_newest_core(rig, "the raw log")
+    if name == "recorder top":
+        needs_newest_core(rig, "the database's usage")
     brief = (
         ["--for", "0.1s"] if name == "watch" else ["--timeout", "1"] if name == "tpl eval" else []
     )

@@ -70,7 +70,7 @@ class TemplateReading:
         due = {}
         for key, text in self.texts.items():
             if lacking := self._lacking(key, text):
-                self._survey.unchecked.append(f"its `{key}` template, which needs {lacking}")
+                self._survey.unchecked.append(f"any `{key}` template that needs {lacking}")
             else:
                 due[key] = text
         return render(self._survey, self._derivation, due)
