@@ -59,6 +59,12 @@ def in_the_ui(do, rig):
     rig.ws("call_service", domain="automation", service="reload")
 
 
+def test_a_push_names_what_it_deletes(cli, checkout):
+    (checkout / "automations.yaml").write_text("")
+    shown = cli("config", "push", checkout).out
+    assert "warning: This deletes automation hall_light_on_motion, " in shown
+
+
 def test_edits_on_both_sides_are_merged(do, rig, checkout, in_the_ui):
     assert files_of(checkout) == files_of(rig.config_dir)
     in_the_ui("hall_light_on_motion", mode="restart")
