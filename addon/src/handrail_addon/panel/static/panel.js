@@ -7,7 +7,7 @@ import { followPath, followTheme, hass } from "./frontend.js";
 import { healthView } from "./health.js";
 import { historyView } from "./history.js";
 import { policyView } from "./policy.js";
-import { openRequest, requestsView, showPending } from "./requests.js";
+import { foldRequests, openRequest, requestsView, showPending } from "./requests.js";
 import { exactly } from "./times.js";
 
 const POLL_SECONDS = 2;
@@ -72,8 +72,8 @@ async function poll() {
   for (const part of document.querySelectorAll("[data-failed=Silence]")) part.retry();
   if (wanted) {
     const id = wanted;
-    wanted = null;
     await openRequest(id);
+    if (wanted === id) wanted = null;
   }
 }
 
@@ -91,6 +91,7 @@ function followLink(path) {
   hasChosen = true;
   document.querySelector("dialog")?.close();
   show("requests");
+  foldRequests();
   wake();
 }
 
@@ -106,6 +107,7 @@ async function start() {
   for (const tab of tabs) {
     tab.onclick = () => {
       hasChosen = true;
+      wanted = null;
       show(tab.dataset.view);
     };
   }

@@ -15,6 +15,8 @@ export class RequestCard {
   #allow = button("Allow", () => this.#decide(true), "main");
   #read = button("Read and decide", () => this.unfold().focus({ preventScroll: true }));
   #folded = buttons(this.#read);
+  #whole = make("div.whole");
+  #choices = buttons(this.#deny, this.#allow);
 
   /** It starts folded, with nothing in it that acts. */
   constructor(request) {
@@ -39,10 +41,16 @@ export class RequestCard {
 
   unfold() {
     if (this.#folded.parentNode) {
-      const whole = make("div.whole", requestDetails(this.#request));
-      this.#folded.replaceWith(whole, this.#standing, buttons(this.#deny, this.#allow));
+      fill(this.#whole, requestDetails(this.#request));
+      this.#folded.replaceWith(this.#whole, this.#standing, this.#choices);
     }
     return this.element;
+  }
+
+  fold() {
+    this.#whole.remove();
+    this.#standing.remove();
+    this.#choices.replaceWith(this.#folded);
   }
 
   update(request) {
@@ -81,7 +89,8 @@ export class RequestCard {
     const isOpen = status === "pending" && !this.#sending;
     setUsable(this.#deny, isOpen);
     setUsable(this.#allow, isOpen && !outdated);
-    this.#read.textContent = isOpen && !outdated ? "Read and decide" : `${word}: read it`;
+    // A folded card has room for a word or two.
+    this.#read.textContent = isOpen && !outdated ? "Read and decide" : `${word.split(/[,:]/)[0]}: read it`;
     this.element.dataset.status = status;
   }
 

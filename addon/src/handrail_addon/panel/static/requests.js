@@ -3,16 +3,17 @@
 // While the list is in view, cards are only added, at its end and folded, and ended ones stay. So
 // no Allow moves or appears under a finger. The list is tidied when its tab is pressed.
 
-import { query } from "./api.js";
-import { fill, make } from "./dom.js";
+import { queryGateway } from "./api.js";
+import { fill, make, notice } from "./dom.js";
 import { RequestCard } from "./request_card.js";
 
 const cards = new Map();
 const empty = make("div.card.empty", make("p.quiet", "Loading…"));
 const view = make("section", make("h2", "Requests"), empty);
-let hasLoaded = false;
-let wasTouched = false;
-document.querySelector("main").addEventListener("pointerdown", () => (wasTouched = true));
+const unknown = notice("warn", "The request that you opened is no longer on record, and cannot be decided.");
+// Only what waits when the page opens is shown whole at once.
+let arrivesFolded = false;
+document.querySelector("main").addEventListener("pointerdown", () => (arrivesFolded = true));
 
 function add(request) {
   const card = new RequestCard(request);
@@ -23,6 +24,7 @@ function add(request) {
 }
 
 export function requestsView() {
+  unknown.remove();
   for (const [id, card] of cards) {
     card.unfold().classList.remove("wanted");
     if (card.hasEnded) {
@@ -41,10 +43,10 @@ export async function showPending(pending) {
     const request = { ...item, status: "pending" };
     waiting.add(request.id);
     if (cards.has(request.id)) cards.get(request.id).update(request);
-    else if (hasLoaded || wasTouched) add(request);
+    else if (arrivesFolded) add(request);
     else add(request).unfold();
   }
-  hasLoaded = true;
+  arrivesFolded = true;
   const [title, hint] = pending
     ? ["Nothing waits for you", "When an assistant wants to change something, it asks here."]
     : ["No assistant is connected", "Connect one under Agents."];
@@ -53,9 +55,22 @@ export async function showPending(pending) {
   await Promise.all(gone.map(([, card]) => card.askOutcome()));
 }
 
+/** Who comes from a notification must find no Allow but that of its request. */
+export function foldRequests() {
+  arrivesFolded = true;
+  for (const card of cards.values()) card.fold();
+}
+
 /** Brings the request that a notification was about into view, even if it has ended. */
 export async function openRequest(id) {
-  const request = await query("gateway.show", { id });
+  const request = await queryGateway("gateway.show", { id }).catch((error) => {
+    if (error.code !== "not_found") throw error;
+  });
+  if (!request) {
+    view.append(unknown);
+    unknown.scrollIntoView();
+    return;
+  }
   const element = (cards.get(request.id) ?? add(request)).unfold();
   element.classList.add("wanted");
   element.scrollIntoView();
