@@ -39,6 +39,7 @@ from .judge_and_runner import JudgeAndRunner
 from .judging import Judgement
 from .policy import ALLOW, ASK, DENY
 from .sealing import holds
+from .wording import failure, short_of_done
 
 _LOGGER = logging.getLogger(__name__)
 # A caller that waits asks again this often, which shows that it is still there.
@@ -100,7 +101,7 @@ class Approvals:
                 )
                 self._end(request, RequestStatus.UNKNOWN, cut_off)
             else:
-                self._end(request, RequestStatus.DONE, {**result, "entries": []})
+                self._finish(request, {**result, "entries": []})
 
     async def submit(self, agent: str, body: Json) -> Outcome:
         """Judge a change. Return its result if the policy allows it, or else that it waits."""
@@ -280,7 +281,7 @@ class Approvals:
             return
         self._set(request, status=RequestStatus.RUNNING)
         result = await self._gateway.apply(request.agent, request.id, row["edits"], plan_id)
-        self._end(request, RequestStatus.DONE, result)
+        self._finish(request, result)
 
     async def _check_again(self, request: _Open, row: Json) -> str:
         """Raise unless it still does what was shown; return the id of the plan that does so now."""
@@ -320,8 +321,13 @@ class Approvals:
             error = TimedOutError(message, _NOTHING, code="withdrawn")
             self._end(request, RequestStatus.WITHDRAWN, error)
 
-    def _end(self, request: _Open, status: RequestStatus, answer: Outcome | HandrailError) -> None:
-        self._set(request, **_ending(status, answer))
+    def _finish(self, request: _Open, result: Outcome) -> None:
+        foretold = self._store.request(request.id, "view")["view"].get("notes", [])
+        ending = _ending(RequestStatus.DONE, result)
+        self._set(request, **ending, outcome=short_of_done(result, foretold))
+
+    def _end(self, request: _Open, status: RequestStatus, error: HandrailError) -> None:
+        self._set(request, **_ending(status, error))
 
     def _set(self, request: _Open, **fields: object) -> None:
         self._store.update(request.id, **fields)
@@ -384,7 +390,8 @@ def _waiting(request: _Open) -> OpenRequest:
 def _ending(status: RequestStatus, answer: Outcome | HandrailError) -> Json:
     fields = {"status": status, "ended": time.time(), "edits": None}
     if isinstance(answer, HandrailError):
-        return fields | {"answer": answer.to_wire(), "outcome": answer.message[:500]}
+        words = failure(answer) if status == RequestStatus.FAILED else answer.message
+        return fields | {"answer": answer.to_wire(), "outcome": words[:500]}
     return fields | {"answer": answer}
 
 

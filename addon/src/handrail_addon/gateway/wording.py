@@ -2,7 +2,8 @@
 
 import re
 
-from handrail_engine.protocol.reports import RequestStatus
+from handrail_engine.errors import HandrailError
+from handrail_engine.protocol.reports import Ending, Outcome, RequestStatus, ending_of
 from handrail_engine.util.json import Json
 
 # Control codes, and the invisible characters that reorder or hide text.
@@ -13,6 +14,12 @@ _STATUS_WORDS = {
     RequestStatus.APPROVED: "Running",
     RequestStatus.REFUSED: "Not run",
     RequestStatus.UNKNOWN: "OUTCOME UNKNOWN",
+}
+_ENDINGS = {
+    Ending.UNCHECKED: "Written, but Home Assistant has not checked it",
+    Ending.RUNS_ON: "Started, but not followed to its end",
+    Ending.AFTER_RESTART: "Written, but in effect only after a restart",
+    Ending.IN_PART: "Done in part: the rest needs a restart",
 }
 _SECTIONS = {
     "risks": "\N{WARNING SIGN} BEFORE YOU DECIDE",
@@ -66,6 +73,21 @@ def details(view: Json, *, most: int | None = None) -> str:
     return "\n".join(lines)
 
 
+def short_of_done(result: Outcome, foretold: list[str]) -> str | None:
+    """What to say in place of a plain "Done", if that would be too much."""
+    ending = _ENDINGS.get(ending_of(result))
+    news = [warning for warning in result["warnings"] if warning not in foretold]
+    if not news:
+        return ending
+    return f"{ending or 'Done'}, with a warning: {' '.join(news).removesuffix('.')}"
+
+
+def failure(error: HandrailError) -> str:
+    """Why it failed and what it has left behind, without the advice that needs a terminal."""
+    advice = [sentence for sentence in error.hint.split(". ") if sentence and "`" not in sentence]
+    return ". ".join([error.message, *advice]).removesuffix(".")
+
+
 def standing(row: Json) -> str:
     """How a request stands, in a line."""
     status = row["status"]
@@ -77,4 +99,7 @@ def standing(row: Json) -> str:
         return f"Denied by {approver}."
     words = _STATUS_WORDS.get(status, status.capitalize())
     reason = f": {line(row['outcome'], 150)}" if row["outcome"] else ""
-    return (f"Allowed by {approver}. " if approver else "") + f"{words}{reason}."
+    allowed = f"Allowed by {approver}. " if approver else ""
+    if status == RequestStatus.DONE and row["outcome"]:
+        return f"{allowed}{line(row['outcome'], 150)}."
+    return f"{allowed}{words}{reason}."

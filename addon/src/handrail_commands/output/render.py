@@ -17,9 +17,11 @@ from handrail_commands.framework.results import (
 from handrail_engine.errors import HandrailError, UsageError
 from handrail_engine.protocol.reports import (
     NOT_UNDOABLE,
+    Ending,
     Outcome,
     ReportStatus,
     as_outcome,
+    ending_of,
     has_ended,
 )
 from handrail_engine.util.json import Json
@@ -249,6 +251,15 @@ def _stream(result: Stream, options: Options, screen: Screen) -> Iterable[str]:
     return lines
 
 
+_ENDINGS = {
+    Ending.COMPLETE: "Done",
+    Ending.UNCHECKED: "Written, not checked by HA",
+    Ending.RUNS_ON: "Started, and still running",
+    Ending.AFTER_RESTART: "Written; in effect after a restart",
+    Ending.IN_PART: "Done in part",
+}
+
+
 def _headline(data: "Outcome") -> str:
     status = data["status"]
     title = text.one_line(data["title"])
@@ -256,20 +267,7 @@ def _headline(data: "Outcome") -> str:
         return f"No change: {title or 'nothing to do'}"
     if status != ReportStatus.DONE:
         return f"{status.capitalize()}: {title}"
-    if not data["checked"]:
-        return f"Written, not checked by HA: {title}"
-    if not data["restart_needed"]:
-        return f"{'Started, and still running' if _runs_on(data) else 'Done'}: {title}"
-    if data["diff"]:
-        return f"Written; in effect after a restart: {title}"
-    return f"Done in part: {title}"
-
-
-def _runs_on(data: "Outcome") -> bool:
-    """Whether an action has left an automation or script running in HA."""
-    return any(
-        isinstance(each, dict) and each.get("unfinished") for each in data.get("results", ())
-    )
+    return f"{_ENDINGS[ending_of(data)]}: {title}"
 
 
 def _particulars(data: "Outcome") -> Iterator[str]:

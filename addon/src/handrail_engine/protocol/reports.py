@@ -22,6 +22,17 @@ class ReportStatus(enum.StrEnum):
     RUNNING = "running"
 
 
+class Ending(enum.StrEnum):
+    """How far a change has come whose status is `done`."""
+
+    COMPLETE = "complete"
+    UNCHECKED = "unchecked"
+    # An action has left an automation or script running in HA.
+    RUNS_ON = "runs_on"
+    AFTER_RESTART = "after_restart"
+    IN_PART = "in_part"
+
+
 class ChangeKind(enum.StrEnum):
     """What a record in the journal is of."""
 
@@ -143,6 +154,18 @@ class OpenRequest(TypedDict):
 def as_outcome(preview: Preview) -> Outcome:
     """A copy of a preview, to which the keys of an outcome can be added."""
     return cast("Outcome", preview.copy())
+
+
+def ending_of(outcome: Outcome) -> Ending:
+    """Only a complete change may be called "Done"."""
+    if not outcome["checked"]:
+        return Ending.UNCHECKED
+    if outcome["restart_needed"]:
+        return Ending.AFTER_RESTART if outcome["diff"] else Ending.IN_PART
+    for result in outcome.get("results", ()):
+        if isinstance(result, dict) and result.get("unfinished"):
+            return Ending.RUNS_ON
+    return Ending.COMPLETE
 
 
 def has_ended(answer: Outcome | OpenRequest) -> TypeGuard[Outcome]:

@@ -2,6 +2,7 @@
 
 import { query, queryGateway } from "./api.js";
 import { button, buttons, diff, expandable, facts, fill, input, list, load, make, notice, paged, select } from "./dom.js";
+import { statusOf } from "./request_words.js";
 import { confirmChange } from "./sheet.js";
 import { when } from "./times.js";
 
@@ -16,17 +17,31 @@ const STATUSES = {
   unknown: "Outcome unknown",
 };
 
-const factsOf = (change) => facts(when(change.time), change.actor, STATUSES[change.status]);
+const DECISION = /^(Approve|Deny) ([0-9a-f]+) of /;
+const DECIDED = { Approve: "Allowed", Deny: "Denied" };
 
-/** An agent's change goes by the sentence with which it was asked for. */
+const factsOf = (change) => facts(when(change.time), change.actor, change.standing);
+
+/** An agent's change, and a decision on one, go by the sentence with which it was asked for. */
+function inWords(change, requests) {
+  const isDone = change.status === "done";
+  const standing = STATUSES[change.status];
+  const own = requests.get(change.id);
+  if (own?.agent === change.actor) {
+    return { summary: own.summary, standing: isDone && own.status === "done" ? statusOf(own)[1] : standing };
+  }
+  const [, verb, id] = change.title.match(DECISION) ?? [];
+  const decided = requests.get(id);
+  if (!decided) return { summary: `${change.title}.`, standing };
+  // "Done" would read as if what was denied had happened.
+  return { summary: `${DECIDED[verb]} a request of ${decided.agent}: ${decided.summary}`, standing: !isDone && standing };
+}
+
 async function readChanges() {
   const changes = await query("changes.ls");
   const requests = await queryGateway("gateway.audit", { since: changes.at(-1)?.time ?? "" });
   const byId = new Map(requests?.map((request) => [request.id, request]));
-  return changes.map((change) => {
-    const request = byId.get(change.id);
-    return { ...change, summary: request?.agent === change.actor ? request.summary : `${change.title}.` };
-  });
+  return changes.map((change) => ({ ...change, ...inWords(change, byId) }));
 }
 
 function changeRow(row, after) {

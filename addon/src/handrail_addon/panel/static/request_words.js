@@ -17,14 +17,16 @@ const STATUSES = {
   forgotten: ["warn", "No longer on record"],
 };
 
-/** A tone and a word. */
-export const statusOf = (request) => STATUSES[request.status];
+/** A tone and a word. What ran but is not simply done goes by its outcome. */
+export function statusOf({ status, outcome }) {
+  return status === "done" && outcome ? ["warn", outcome] : STATUSES[status];
+}
 
 export function outcomeOf({ status, approver, outcome, agent }) {
   if (status === "withdrawn") return `${agent} no longer asks for this. Nothing was done.`;
   if (status === "lapsed") return "Nobody answered in time. Nothing was done.";
   if (status === "denied") return `${approver === "the policy" || !approver ? outcome : `By ${approver}`}.`;
-  const parts = [outcome && `${outcome}.`, approver && `Allowed by ${approver}.`];
+  const parts = [status !== "done" && outcome && `${outcome}.`, approver && `Allowed by ${approver}.`];
   if (status === "unknown") parts.unshift("Look whether it happened.");
   return parts.filter(Boolean).join(" ");
 }
