@@ -1,11 +1,11 @@
-"""Ready-made policies, and what a policy protects in one home."""
+"""Ready-made policies, what a policy protects in one home, and what a new one gives up."""
 
 from handrail_engine.ha.entities import domain_of
 from handrail_engine.protocol.gateway import Preset, ProtectedGroup
 
 from .home_index import HomeIndex
-from .policy import DEFAULT, Policy
-from .policy_file import read
+from .policy import ALLOW, ASK, DEFAULT, DENY, Policy
+from .policy_file import RULES, read
 from .reach.protected import Protected
 
 _EVERYDAY = {"light": "lights", "fan": "fans", "media_player": "media players"}
@@ -38,15 +38,18 @@ def presets(survey: HomeIndex, policy: Policy) -> list[Preset]:
     ]
     present = set(map(domain_of, survey.states))
     rules = []
-    if domains := [domain for domain in _EVERYDAY if domain in present]:
+    domains = [domain for domain in _EVERYDAY if domain in present]
+    things = ", ".join(_EVERYDAY[domain] for domain in domains)
+    if domains:
         rules.append(f"allow: {{domain: [{', '.join(domains)}]}}")
-        things = ", ".join(_EVERYDAY[domain] for domain in domains)
         about = f"Agents may work these without asking: {things}. All else waits for you."
         choices.append(("Everyday things", about, _with_rules(*rules)))
     about = (
-        "Agents may also rename, move, label, hide, disable and expose things without asking,"
+        "Without asking, agents may rename, move, label, hide, disable and expose things,"
         " and edit dashboards."
     )
+    if things:
+        about += f" They may also work these: {things}."
     tidying = _with_rules(*rules, "allow: {kind: [registry, dashboard]}")
     choices.append(("Tidying up", about, tidying))
     in_force = read(policy.text)
@@ -54,6 +57,23 @@ def presets(survey: HomeIndex, policy: Policy) -> list[Preset]:
         {"name": name, "about": about, "text": text, "in_force": read(text) == in_force}
         for name, about, text in choices
     ]
+
+
+def loosenings(old_text: str, new_text: str) -> list[str]:
+    """The protections that one policy has and the next weakens."""
+    old = Policy(old_text)
+    new = Policy(new_text)
+    old_allows = [rule.fields for rule in old.rules if rule.decision == ALLOW]
+    allows_more = any(r.decision == ALLOW and r.fields not in old_allows for r in new.rules)
+    warnings = []
+    for key, decision in new.protect.items():
+        name = _GROUPS[key][0]
+        was = old.protect[key]
+        if decision == RULES and (was != RULES or allows_more):
+            warnings.append(f"{name}: not protected. An allow rule lets agents act without you.")
+        elif (was, decision) == (DENY, ASK):
+            warnings.append(f"{name}: no longer refused. Agents may ask you.")
+    return warnings
 
 
 def protected_groups(survey: HomeIndex, policy: Policy) -> list[ProtectedGroup]:

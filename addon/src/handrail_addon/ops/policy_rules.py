@@ -98,13 +98,18 @@ def stale(home: Home, _request: ListStaleRules) -> list[StaleRule]:
 
 @ReviewRules.handler
 def review(plan: "Plan", _request: ReviewRules) -> None:
-    """Let rules follow a renamed area or label, and name what the plan takes out of a rule."""
+    """Let rules follow a renamed area or label, and name the protection that a plan ends."""
     draft = plan.draft
     removes = any(
         step.name in (RemoveRegistryEntries.op, RunIntegrationDelete.op) for step in plan.actions
     )
     if not draft.home.online or not (plan.files or plan.writes or removes):
         return
+    for write in plan.writes:
+        if write.resource == ResourceName.POLICY:
+            from handrail_addon.gateway.presets import loosenings
+
+            draft.warn("policy_loosened", *loosenings(write.before, write.after))
     policy = _policy(draft.home)
     if policy is None or not policy.rules:
         return
