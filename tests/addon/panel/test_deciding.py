@@ -15,6 +15,7 @@ from tests.support import files_of
 pytestmark = needs_chromium
 HURRY = "{ const {timeout} = AbortSignal; AbortSignal.timeout = (ms) => timeout.call(AbortSignal, ms / 8) } 0"
 COUNT = "script run count"
+NAVIGATE = "to => { history.pushState(null, '', to); dispatchEvent(new Event('location-changed')) }"
 PLACES = (
     "[...document.querySelectorAll('article button')].map((each) => each.getBoundingClientRect().y)"
 )
@@ -276,6 +277,30 @@ def test_a_card_is_in_an_owners_words(rig, panel, agent, admin):
     panel.inspect("requests", every_look=True)
 
 
+def test_a_script_that_runs_on_is_not_called_done(rig, panel, agent):
+    request = agent.ask("script run slow")
+    panel.open()
+    panel.button("Allow", panel.card(request)).click()
+    started = "Started, but not followed to its end"
+    expect(panel.card(request).get_by_role("status")).to_have_text(f"{started}. Allowed by Anna.")
+    assert rig.state("script.slow")["state"] == "on"
+    panel.tab("History")
+    expect(panel.inside.locator("summary").first).to_contain_text(started)
+    rig.rest("POST", "/api/services/script/turn_off", {"entity_id": "script.slow"})
+
+
+def test_a_batch_hides_neither_its_last_edit_nor_a_deletion(panel, agent, tmp_path):
+    edits = tmp_path / "edits.yaml"
+    lines = [f"area create {name}" for name in ("Den", "Loft", "Yard")] + ["script delete slow"]
+    edits.write_text("".join(f"- {line}\n" for line in lines))
+    request = agent.ask("change apply --confirm -f", edits)
+    panel.open()
+    card = panel.card(request)
+    expect(card.locator("h3")).to_contain_text("and 1 more")
+    expect(card.locator(".notice.warn")).to_contain_text("It deletes the script “Slow”.")
+    expect(card.locator("h4 + ul").nth(1)).to_contain_text(re.compile("Delete .*slow"))
+
+
 def test_deciding_and_undoing_by_keyboard_alone(rig, panel, agent):
     files = files_of(rig.config_dir)
     panel.open(size=DESKTOP)
@@ -307,6 +332,13 @@ def test_a_notifications_link_opens_its_card(rig, panel, agent):
     panel.page.goto(f"{rig.url}/app/{rig.addon.slug}/request/{last}")
     expect(panel.card(last)).to_be_focused()
     expect(panel.card(last).locator("h3")).to_be_in_viewport()
+    # Another card's Allow would stand right above this title, where the notification was tapped.
+    expect(panel.button("Allow")).to_have_count(1)
+
+    panel.page.evaluate(NAVIGATE, f"/app/{rig.addon.slug}/request/deadbeef")
+    expect(panel.main).to_contain_text("no longer on record")
+    expect(panel.button("Allow")).to_have_count(0)
+    panel.page.evaluate(NAVIGATE, f"/app/{rig.addon.slug}")
 
 
 def test_a_demoted_admin_sees_nothing_more(rig, panel, agent):

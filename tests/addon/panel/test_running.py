@@ -132,6 +132,12 @@ def test_a_preset_and_the_yaml_set_the_policy(rig, admin, agent, panel):
     expect(panel.sheet).to_contain_text("did you mean light.porch?")
     expect(panel.button("Save", panel.sheet)).to_be_disabled()
     panel.button("Cancel").click()
+    editor.fill("protect: {locks: rules, alarms: ask}\n")
+    panel.button("Preview").click()
+    expect(panel.sheet.locator(".notice.warn li")).to_contain_text(
+        ["Locks: not protected.", "Alarms: no longer refused."]
+    )
+    panel.button("Cancel").click()
     editor.fill("rules:\n  - deny: {entity: light.porch}\n")
     panel.button("Preview").click()
     expect(panel.sheet.locator(".added")).to_contain_text(["deny: {entity: light.porch}"])
@@ -170,6 +176,7 @@ def test_history_is_whole_paged_and_searchable(rig, admin, agent, panel):
     panel.open("History")
     rows = panel.inside.locator("summary")
     expect(rows.first).to_contain_text("Run the script Count (script.count).")
+    expect(rows.nth(1)).to_contain_text("Allowed a request of claude: Run the script Count")
     rows.nth(2).click()
     expect(panel.button("Undo")).to_be_visible()
     panel.inspect("history")

@@ -98,6 +98,7 @@ def _is_worth_showing(deed: Deed) -> bool:
 def _whole_call(action: Action) -> str:
     """An action's summary is cut short, and a guardian must see all of its values."""
     values = {key: item for key, item in action.params.items() if item}
+    values.pop("until_waiting", None)  # it says only how long the caller waits
     if hidden := action.private.get("hidden"):
         values["data"] = values.get("data", {}) | dict.fromkeys(hidden, MASK)
     return dump(values) if values else ""

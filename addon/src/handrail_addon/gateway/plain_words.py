@@ -1,5 +1,8 @@
 """A judged plan in words that a home's owner can weigh: what happens, and what is at stake."""
 
+import re
+from functools import cached_property
+
 from handrail_engine.changes.impact import Impact
 from handrail_engine.changes.planning import Plan
 from handrail_engine.ha.entities import domain_of
@@ -18,6 +21,7 @@ from .policy import JINJA, NO_RULE
 # How many things a sentence names, and how many characters of a call's values.
 _NAMED = 3
 _VALUES_SIZE = 80
+_DELETIONS_NAMED = 20
 # By an action's name or its last part. Any other is its own name with spaces.
 _VERBS = {
     "scene.turn_on": "activate the scene {}",
@@ -33,7 +37,10 @@ _VERBS = {
     "open_cover": "open {}",
     "close_cover": "close {}",
     "stop_cover": "stop {}",
-    "set_cover_position": "move {}",
+    "set_cover_position": "open or close {}",
+    "set_valve_position": "open or close {}",
+    "update.install": "install {}",
+    "notify.send_message": "send a message to {}",
     "open_valve": "open {}",
     "close_valve": "close {}",
     "alarm_disarm": "disarm {}",
@@ -51,6 +58,12 @@ _VERBS = {
     "decrement": "count down {}",
     UNKNOWN: "do anything to {}",
 }
+_WITHOUT_TARGET = {
+    "homeassistant.restart": "restart Home Assistant",
+    "homeassistant.stop": "shut down Home Assistant",
+}
+_POSITIONING = ("cover.set_cover_position", "valve.set_valve_position")
+_ENTITY_ID = re.compile(r"\b[a-z_]+\.[a-z0-9_]+\b")
 _PLAIN_VERBS = ("turn_on", "turn_off", "lock", "unlock", "press", "start", "stop", "pause", "reset")
 _WORKED_DOMAINS = ("lock", "alarm_control_panel", "cover", "valve", "siren", "light", "switch")
 _THINGS = ("locks", "alarms", "doors", "valves", "sirens")
@@ -68,13 +81,19 @@ class PlainWords:
 
     def summary(self) -> str:
         """One sentence of what will happen, and to what."""
+        return _sentence(some(self._parts, _NAMED) or self._plan.title)
+
+    @cached_property
+    def _parts(self) -> list[str]:
+        """Each thing that is asked for."""
         plan = self._plan
-        parts = []
         if self._is_only_calls():
-            parts = list(map(self._call, self._calls, plan.actions))
-        elif plan.file_plan and not (plan.writes or plan.actions or plan.draft.is_undo):
-            parts = _entry_edits(plan.file_plan.impact)
-        return _sentence(some(parts, _NAMED) or plan.title)
+            return list(map(self._call, self._calls, plan.actions))
+        is_only_files = not (plan.writes or plan.actions or plan.draft.is_undo)
+        if plan.file_plan and is_only_files and (parts := _entry_edits(plan.file_plan.impact)):
+            return parts
+        titles = plan.draft.titles or [action.summary for action in plan.actions]
+        return [_ENTITY_ID.sub(lambda match: self._name(match[0]), title) for title in titles]
 
     def says_all(self) -> bool:
         """Whether the summary leaves out no value, so that the diff adds nothing to it."""
@@ -88,7 +107,7 @@ class PlainWords:
         return True
 
     def risks(self) -> list[str]:
-        """What it can do to protected things, then what cannot be foreseen."""
+        """What it can do to protected things, what cannot be foreseen, and what it deletes."""
         guarded = [deed for deed in self._deeds if deed.guard]
         unchecked = [deed for deed in self._deeds if deed.opaque and not deed.guard]
         worked = {deed.entity for deed in guarded if deed.kind == "call"}
@@ -98,11 +117,32 @@ class PlainWords:
             if deed.kind == FOLLOWS and deed.entity in worked:
                 continue
             risks.append(self._unforeseen(deed) if deed.opaque else self._protected(deed))
+        if deleted := self._deleted():
+            risks.append(f"It deletes {some(deleted, _DELETIONS_NAMED)}.")
         return list(dict.fromkeys(risks))
 
+    @property
+    def _removed_entries(self) -> list[Entry]:
+        file_plan = self._plan.file_plan
+        return file_plan.impact.removed if file_plan else []
+
+    def _deleted(self) -> list[str]:
+        plan = self._plan
+        deleted = list(map(_entry_name, self._removed_entries))
+        deleted += [f"the file {edit.name}" for edit in plan.files if edit.after is None]
+        return deleted + [write.label for write in plan.writes if write.after is None]
+
+    def _is_deletion(self, deed: Deed) -> bool:
+        if deed.kind != "config" or not _is_asked_for(deed):
+            return False
+        running = self._survey.running
+        return any(deed.entity in running.candidates(entry) for entry in self._removed_entries)
+
     def effects(self) -> list[str]:
-        """The other calls that it makes or sets off, beyond those in the summary."""
+        """What the summary has no room for, and the other calls that it makes or sets off."""
         effects = []
+        if not self._is_only_calls():
+            effects = list(map(_sentence, self._parts[_NAMED:]))
         for deed in self._deeds:
             is_told = deed.guard or deed.opaque or self._is_in_summary(deed)
             if deed.kind in ("call", "event") and not is_told:
@@ -128,7 +168,7 @@ class PlainWords:
             return f"run the script {self._name(script)}"
         verb = action.partition(".")[2]
         if not things:
-            return f"work any {domain_of(action)}" if verb == UNKNOWN else f"call {action}"
+            return _untargeted(action)
         if pattern := _VERBS.get(action) or _VERBS.get(verb):
             return pattern.format(things)
         if verb in _PLAIN_VERBS:
@@ -144,6 +184,8 @@ class PlainWords:
         values = _values(action)
         if len(values) > _VALUES_SIZE:
             return f"{words}, with the values below"
+        if call["action"] in _POSITIONING:
+            values += " (0 is closed, 100 is fully open)"
         return f"{words}, with {values}" if values else words
 
     def _doing(self, deed: Deed) -> str:
@@ -157,7 +199,8 @@ class PlainWords:
         if deed.kind == FOLLOWS:
             return f"change the state of {thing}"
         if deed.kind in ("config", "registry"):
-            return f"change the settings of {thing or 'Home Assistant'}"
+            verb = "delete" if self._is_deletion(deed) else "change the settings of"
+            return f"{verb} {thing or 'Home Assistant'}"
         return f"do this: {deed.subject or thing}"
 
     def _calling(self, deed: Deed, thing: str) -> str:
@@ -186,10 +229,17 @@ class PlainWords:
             return ", when it runs later"
         return way
 
+    def _prospect(self, deed: Deed) -> str:
+        """What is asked for outright will happen. What that sets off only can."""
+        # A step that an edit writes is asked for too, but runs only later.
+        is_at_once = deed.kind in ("config", "registry") or self._is_in_summary(deed.root or deed)
+        verb = "will" if is_at_once and _is_asked_for(deed) else "can"
+        return f"It {verb} {self._doing(deed)}{self._way(deed)}."
+
     def _protected(self, deed: Deed) -> str:
         if self._is_in_summary(deed) and deed.guard in _THINGS and deed.entity:
             return f"{self._name(deed.entity)} is one of your protected {deed.guard}."
-        words = f"It can {self._doing(deed)}{self._way(deed)}."
+        words = self._prospect(deed)
         if deed.bears_on:
             guarded = self._name(deed.bears_on)
             return f"{words} That bears on what opens, closes or guards {guarded}."
@@ -202,8 +252,9 @@ class PlainWords:
         if deed.kind == "render":
             where = "It brings in a template" if deed.subject == JINJA else "It runs a template"
             return f"{where}, which could read your passwords and other hidden values."
-        doing = self._doing(deed) + self._way(deed)
-        return f"It can {doing}. Handrail cannot check that: {deed.opaque}."
+        if deed.kind == "registry" and deed.bears_on:
+            return self._protected(deed)
+        return f"{self._prospect(deed)} Handrail cannot check that: {deed.opaque}."
 
 
 def why_it_waits(causes: list[str]) -> str:
@@ -217,6 +268,22 @@ def why_it_waits(causes: list[str]) -> str:
     if NO_RULE in causes:
         return f"You are asked because {NO_RULE}."
     return "You are asked because only a person can accept its risks."
+
+
+def _is_asked_for(deed: Deed) -> bool:
+    """Whether the agent asks for this very thing, and not for something that sets it off."""
+    asked = deed.root or deed
+    is_same = (asked.kind, asked.action, asked.entity) == (deed.kind, deed.action, deed.entity)
+    return is_same and not deed.via
+
+
+def _untargeted(action: str) -> str:
+    domain, _, verb = action.partition(".")
+    if verb == UNKNOWN:
+        return f"work any {domain}"
+    if domain == "notify":
+        return f"send a message by {action}"
+    return _WITHOUT_TARGET.get(action, f"call {action}")
 
 
 def _sentence(words: str) -> str:

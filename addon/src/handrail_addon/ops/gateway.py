@@ -163,7 +163,7 @@ def add(draft: Draft, request: AddAgent) -> None:
     """Admit an agent. Only the hash of its token is sent and stored."""
     name = request.name.strip().lower()
     if not _NAME.fullmatch(name) or not re.fullmatch(r"[0-9a-f]{64}", request.digest):
-        raise UsageError("An agent's name has up to 32 letters, digits, - and _")
+        raise UsageError("An agent's name has up to 32 of a to z, digits, - and _, and no spaces")
     if name in _agent_names(draft.home):
         raise ConflictError(f"There is an agent {name} already", "Revoke it, or use another name.")
     draft.act(StoreAgent(name=name, digest=request.digest), f"Add the agent {name}")

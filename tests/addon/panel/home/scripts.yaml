@@ -10,3 +10,7 @@ anything:
     - action: "{{ what }}"
       target:
         entity_id: "{{ which }}"
+slow:
+  alias: Slow
+  sequence:
+    - delay: 600

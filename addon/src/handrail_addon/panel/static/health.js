@@ -2,6 +2,7 @@
 
 import { query, SLOW_SECONDS, status } from "./api.js";
 import { button, buttons, chip, copyable, fill, form, input, list, load, make, notice, titled } from "./dom.js";
+import { hass } from "./frontend.js";
 import { confirmChange } from "./sheet.js";
 import { clock } from "./times.js";
 
@@ -10,12 +11,18 @@ const SEVERITIES = { error: ["bad", "Error"], warning: ["warn", "Warning"], info
 const placeOf = ({ file, line }) => file && (line ? `${file}, line ${line}` : file);
 const folded = (title, ...children) => make("details", make("summary", title), children);
 
+function named(id) {
+  const name = hass().states[id]?.attributes.friendly_name;
+  return name ? `${name} (${id})` : id;
+}
+
 function ignoreForm(finding, after) {
   const reason = input({ required: true });
   const ignore = () => confirmChange({
     heading: "Ignore this finding",
     label: "Ignore",
     about: "It is no longer reported, unless it gets worse.",
+    hidesDiff: true,
     edits: [{ op: "doctor.ignore", params: { target: finding.ignore_id, reason: reason.value } }],
     after,
   });
@@ -29,11 +36,11 @@ function findingCard(finding, after) {
   return make(
     "article.card",
     chip(...SEVERITIES[finding.severity]),
-    make("h3", isNamed ? finding.id : message),
+    make("h3", isNamed ? named(finding.id) : message),
     isNamed && make("p", message),
     placeOf(finding) && make("p.quiet", placeOf(finding)),
     finding.reason && notice("warn", `It has changed since you ignored it (${finding.reason}).`),
-    titled("It breaks", finding.breaks.map((symptom) => `${symptom.id}: ${symptom.message}`)),
+    titled("It breaks", finding.breaks.map((symptom) => `${named(symptom.id)}: ${symptom.message}`)),
     folded(
       "What to do",
       make("p", "Give your assistant this to look into:"),
@@ -48,12 +55,13 @@ function ignoredRow(finding, after) {
   const restore = () => confirmChange({
     heading: "Report it again",
     label: "Stop ignoring",
+    hidesDiff: true,
     edits: [{ op: "doctor.unignore", params: { target: finding.ignore_id } }],
     after,
   });
   return make(
     "div",
-    make("strong", finding.id),
+    make("strong", named(finding.id)),
     make("p", finding.message),
     make("p.quiet", `Ignored because: ${finding.reason}`),
     buttons(button("Stop ignoring", restore)),
@@ -92,7 +100,8 @@ async function gatewayState() {
     return { state: "On", problems: (await query("gateway.pending")).problems };
   } catch (error) {
     if (error.code !== "gateway_off") throw error;
-    return { state: error.message, problems: [] };
+    const isJustOff = error.message.startsWith("The gateway is off");
+    return { state: isJustOff ? "Off, until you connect an assistant under Agents" : error.message, problems: [] };
   }
 }
 

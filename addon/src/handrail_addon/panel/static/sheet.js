@@ -17,7 +17,7 @@ function keepClearOfPointer(sheet, bar) {
   sheet.classList.toggle("lifted", pointerY > top - CLEARANCE && pointerY < bottom + CLEARANCE);
 }
 
-function previewOf(preview, { about, cautions = [], isSwitch }) {
+function previewOf(preview, { about, cautions = [], isSwitch, hidesDiff }) {
   const losses = preview.losses.map((loss) => loss.message);
   const notes = preview.notes.filter((note) => note !== NOT_UNDOABLE);
   const isFinal = !preview.undoable && !isSwitch;
@@ -25,7 +25,7 @@ function previewOf(preview, { about, cautions = [], isSwitch }) {
     make("p", about ?? `${preview.title}.`),
     risks([...cautions, ...losses, ...preview.warnings, ...(isFinal ? [NOT_UNDOABLE] : [])]),
     list(notes.map((note) => note.replaceAll("`", ""))),
-    diff(preview.diff),
+    !hidesDiff && diff(preview.diff),
   ];
 }
 
@@ -40,7 +40,8 @@ function doneWords(outcome) {
  *
  * `edits` is a list, or a function that resolves to one. `about` and `cautions` add to the
  * preview, and `result` fills an element under the outcome. `after` runs once the change has ended
- * and the sheet is closed. A change that `isSwitch` has its opposite in the panel.
+ * and the sheet is closed. A change that `isSwitch` has its opposite in the panel. One that
+ * `hidesDiff` writes only Handrail's own bookkeeping.
  */
 export async function confirmChange(change) {
   if (document.querySelector("dialog")) return;
