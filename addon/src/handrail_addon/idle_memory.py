@@ -3,6 +3,7 @@
 import asyncio
 import ctypes
 import gc
+import sys
 
 from handrail_engine.home.kept_registry import KeptRegistry
 from handrail_engine.tree import Folder
@@ -15,6 +16,9 @@ FORGET_SECONDS = 300
 # collecting while it runs finds nothing, slows it, and makes big homes quadratic.
 _BETWEEN_JOBS = 30_000
 _WITHIN_A_JOB = 500_000
+# A config that a change replaces is old garbage, which only a full collection finds. One is due
+# when the heap has grown by this factor since the last.
+_GROWTH = 1.2
 # Long enough for a job's reply to be sent.
 _AFTER_REPLY_SECONDS = 0.02
 
@@ -26,16 +30,38 @@ class Tidier:
         self._registry = registry
         self._folder = folder
         self._timers: list[asyncio.TimerHandle] = []
+        self._blocks_in_use = sys.getallocatedblocks()
         gc.set_threshold(_WITHIN_A_JOB, 20, 100)
 
     def postpone(self) -> None:
         """Start the wait again. Garbage that has piled up is collected once the reply is out."""
         later = asyncio.get_running_loop().call_later
         if _has_garbage():
-            later(_AFTER_REPLY_SECONDS, _collect)
+            later(_AFTER_REPLY_SECONDS, self._collect)
         for timer in self._timers:
             timer.cancel()
-        self._timers = [later(IDLE_SECONDS, _release), later(FORGET_SECONDS, self._forget_soon)]
+        self._timers = [
+            later(IDLE_SECONDS, self._release),
+            later(FORGET_SECONDS, self._forget_soon),
+        ]
+
+    def _collect(self) -> None:
+        """Look at what the last jobs made, and at the rest only when much of it has stayed."""
+        if not _has_garbage():
+            return
+        gc.collect(1)
+        if sys.getallocatedblocks() > self._blocks_in_use * _GROWTH:
+            self._collect_all()
+
+    def _collect_all(self) -> None:
+        gc.collect()
+        self._blocks_in_use = sys.getallocatedblocks()
+
+    def _release(self) -> None:
+        self._collect_all()
+        # glibc keeps freed memory unless asked; the image's musl does not, and lacks the call.
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)
 
     def _forget_soon(self) -> None:
         # In a worker, as ending a subscription waits for the event loop.
@@ -45,22 +71,9 @@ class Tidier:
         self._folder.forget()
         self._registry.forget()
         caches.clear_all()
-        _release()
+        self._release()
 
 
 def _has_garbage() -> bool:
     new_objects, collections_within_jobs, _ = gc.get_count()
     return new_objects > _BETWEEN_JOBS or collections_within_jobs > 0
-
-
-def _collect() -> None:
-    """Look at what the last jobs made, and not at the parsed config, which has outlived some."""
-    if _has_garbage():
-        gc.collect(1)
-
-
-def _release() -> None:
-    gc.collect()
-    # glibc keeps freed memory unless asked; musl, in the image, has neither the habit nor the call.
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)

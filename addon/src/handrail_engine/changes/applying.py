@@ -221,8 +221,8 @@ class _Run:
 
     def _act(self, guard: Guard) -> list[Any]:
         results = []
-        self._home.provide(guard)  # for an action that reloads in stages
-        with guard.stage("actions"):
+        # An action that reloads in stages asks for the guard.
+        with self._home.providing(guard), guard.stage("actions"):
             for step in self._plan.actions:
                 step.started = True
                 self._save()

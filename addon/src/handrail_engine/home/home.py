@@ -1,6 +1,7 @@
 """Everything that one operation can reach: HA, the config folder and the journal."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -182,9 +183,14 @@ class Home:
             raise self.no_folder
         return cast("T", self._services[kind])
 
-    def provide(self, service: object) -> None:
-        """Offer one more service for the rest of this request."""
+    @contextlib.contextmanager
+    def providing(self, service: object) -> Iterator[None]:
+        """Offer one more service within the block."""
         self._services[type(service)] = service
+        try:
+            yield
+        finally:
+            del self._services[type(service)]
 
     def find(self, role: Role, name: str) -> Any:
         """A handler or resource by name."""
