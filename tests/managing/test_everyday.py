@@ -13,6 +13,7 @@ from handrail.frontends.session import Session
 from handrail_commands.framework.host import Host
 from handrail_commands.framework.options import Options
 from handrail_commands.mcp_tool.calls import Calls
+from handrail_engine.errors import ConflictError
 from handrail_engine.ha.ordering import by_value
 from handrail_engine.ops.history import _without_reloads
 from tests.addon.gateway.parties import Party
@@ -352,6 +353,15 @@ def test_an_agent_is_named_for_what_its_automation_does(rig, do, agent, policy, 
 
     until(lambda: authors() == ["agent everyday"] * 3, "the run and its steps are recorded")
     do.undo(made)
+
+
+def test_an_undo_names_the_entity_that_was_changed_since(do, unchanged):
+    first = do.confirm("ent set-name light.kitchen_lights Counter")
+    second = do.confirm("ent set-name light.kitchen_lights Worktop")
+    with pytest.raises(ConflictError, match=r"name of light\.kitchen_lights has been changed"):
+        do.undo(first)
+    do.undo(second)
+    do.undo(first)
 
 
 def test_a_reload_is_one_row():

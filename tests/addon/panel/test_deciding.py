@@ -277,7 +277,7 @@ def test_a_card_is_in_an_owners_words(rig, panel, agent, admin):
     panel.inspect("requests", every_look=True)
 
 
-def test_a_script_that_runs_on_is_not_called_done(rig, panel, agent):
+def test_a_script_that_runs_on_is_not_called_done(rig, panel, admin, agent):
     request = agent.ask("script run slow")
     panel.open()
     panel.button("Allow", panel.card(request)).click()
@@ -286,6 +286,13 @@ def test_a_script_that_runs_on_is_not_called_done(rig, panel, agent):
     assert rig.state("script.slow")["state"] == "on"
     panel.tab("History")
     expect(panel.inside.locator("summary").first).to_contain_text(started)
+    rig.rest("POST", "/api/services/script/turn_off", {"entity_id": "script.slow"})
+
+    admin("script run slow")
+    assert admin.json("change ls")["items"][0]["ending"] == "runs_on"
+    panel.open()
+    panel.tab("History")
+    expect(panel.inside.locator("summary").first).to_contain_text(re.compile(f"Owner.*{started}"))
     rig.rest("POST", "/api/services/script/turn_off", {"entity_id": "script.slow"})
 
 

@@ -24,7 +24,7 @@ def ls(ctx: Context) -> Listing:
     rows, skipped = all_changes(ctx)
     for row in rows:
         row["time"] = row["time"][:19] + row["time"][23:]
-    columns = ("id", "time", "status", "actor", "title", "note")
+    columns = ("id", "time", "status", "actor", "title", "note", "ending")
     return Listing(rows, columns, skipped, "--top", "No changes yet.")
 
 

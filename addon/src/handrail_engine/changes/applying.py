@@ -26,6 +26,7 @@ from handrail_engine.protocol.reports import (
     ReportStatus,
     WrittenEntry,
     as_outcome,
+    ending_of,
 )
 from handrail_engine.protocol.requests import Role
 from handrail_engine.util.json import Json
@@ -245,6 +246,7 @@ class _Run:
             "holds": guard.holds,
         }
         record.outcome = {key: value for key, value in report.items() if key != "diff"}
+        record.outcome["ending"] = ending_of({**report, "results": results})
         record.touched += [write.ref for write in self._plan.writes]
         record.plan = self._plan.id
         record.status = ChangeStatus.DONE

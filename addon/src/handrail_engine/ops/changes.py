@@ -18,9 +18,10 @@ from handrail_engine.protocol.changes import (
     ShowChange,
     UndoChange,
 )
-from handrail_engine.protocol.reports import ChangeStatus
+from handrail_engine.protocol.reports import ChangeStatus, Ending
 from handrail_engine.protocol.resources import ResourceName
 from handrail_engine.util.names import pick
+from handrail_engine.util.prose import some
 
 
 def visible(home: Home) -> list[Record]:
@@ -33,7 +34,7 @@ def visible(home: Home) -> list[Record]:
 
 
 def _row(record: Record) -> ChangeRow:
-    return {
+    row: ChangeRow = {
         "id": record.id,
         "time": record.time,
         "kind": record.kind,
@@ -44,6 +45,10 @@ def _row(record: Record) -> ChangeRow:
         "in_force": record.in_force,
         "note": record.error["message"] if record.error.get("code") in LATER_FAULTS else "",
     }
+    ending = record.outcome.get("ending", Ending.COMPLETE)
+    if row["status"] == ChangeStatus.DONE and ending != Ending.COMPLETE:
+        row["ending"] = ending
+    return row
 
 
 def _find(home: Home, change: str) -> Record:
@@ -193,8 +198,13 @@ def _undo_write(draft: Draft, step: ApiWrite) -> None:
     name = ResourceName(step.resource)
     now = draft.read(name, step.key)
     if now != step.observed and not holds(resource, now, step.before):
+        what = step.label
+        if name == ResourceName.REGISTRY_FIELDS:
+            left = step.observed or step.after
+            changed = [title for title in step.key["rows"] if now.get(title) != left.get(title)]
+            what += f" of {some(changed)}"
         raise ConflictError(
-            f"{step.label} has been changed since; an undo would discard that",
+            f"{what} has been changed since; an undo would discard that",
             "Undo the later change first, or set the value that you want.",
         )
     draft.new_entities.update(resource.provides(step.key, step.before))

@@ -1,10 +1,10 @@
 """The journal of changes: list, show and undo."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from handrail_engine.util.json import Json
 
-from .reports import ChangeKind, StepOutline
+from .reports import ChangeKind, Ending, StepOutline
 from .requests import Edit, Query, Where
 
 
@@ -20,6 +20,8 @@ class ChangeRow(TypedDict):
     undoable: bool
     in_force: bool
     note: str
+    # Only for one that was not complete when it was reported.
+    ending: NotRequired[Ending]
 
 
 class ListChanges(Query[list[ChangeRow]]):

@@ -139,6 +139,8 @@ class Outcome(Preview):
     entries: NotRequired[list[WrittenEntry]]
     holds: NotRequired[list[HoldRow]]
     results: NotRequired[list[Any]]
+    # From the journal, which keeps no results.
+    ending: NotRequired[Ending]
     # From a gateway, while the request is open.
     expires: NotRequired[str]
 
@@ -158,6 +160,8 @@ def as_outcome(preview: Preview) -> Outcome:
 
 def ending_of(outcome: Outcome) -> Ending:
     """Only a complete change may be called "Done"."""
+    if "ending" in outcome:
+        return outcome["ending"]
     if not outcome["checked"]:
         return Ending.UNCHECKED
     if outcome["restart_needed"]:

@@ -16,6 +16,12 @@ const STATUSES = {
   failed: "Failed",
   unknown: "Outcome unknown",
 };
+const ENDINGS = {
+  unchecked: "Written, but not checked",
+  runs_on: "Started, but not followed to its end",
+  after_restart: "Written, to take effect at a restart",
+  in_part: "Done in part, the rest at a restart",
+};
 
 const DECISION = /^(Approve|Deny) ([0-9a-f]+) of /;
 const DECIDED = { Approve: "Allowed", Deny: "Denied" };
@@ -25,7 +31,7 @@ const factsOf = (change) => facts(when(change.time), change.actor, change.standi
 /** An agent's change, and a decision on one, go by the sentence with which it was asked for. */
 function inWords(change, requests) {
   const isDone = change.status === "done";
-  const standing = STATUSES[change.status];
+  const standing = ENDINGS[change.ending] ?? STATUSES[change.status];
   const own = requests.get(change.id);
   if (own?.agent === change.actor) {
     return { summary: own.summary, standing: isDone && own.status === "done" ? statusOf(own)[1] : standing };
