@@ -172,7 +172,11 @@ def _used_modules() -> list[str]:
 def _uv(aim: str, *arguments: str | Path, stdin: str = "") -> str:
     from uv import find_uv_bin
 
-    return _run(f"uv could not {aim}", find_uv_bin(), "--no-config", *arguments, stdin=stdin)
+    try:
+        return _run(f"uv could not {aim}", find_uv_bin(), "--no-config", *arguments, stdin=stdin)
+    except TwinError as error:
+        hint = "The install must reach PyPI, and GitHub too if this machine lacks Python 3.14."
+        raise TwinError(error.message, hint) from None
 
 
 def _run(failure: str, *command: str | Path, stdin: str = "") -> str:
