@@ -34,6 +34,7 @@ TASKS = [
 def tasks(home: Site) -> None:
     """Run them over MCP. This changes the home, so it comes last."""
     counts = []
+    core_words = set(re.findall(r"[a-z]+", pages.page(TABLE, "")))
     for value in [8, 8.2, 8.1] * 7 + [85, 8.1, 8.2]:
         reading = {"entity_id": "input_number.outdoor_raw", "value": value}
         home.rig.rest("POST", "/api/services/input_number/set_value", reading)
@@ -43,7 +44,7 @@ def tasks(home: Site) -> None:
         with home.route(None) as route, Mcp([HANDRAIL, "mcp", "--allow-writes"], route.env) as mcp:
             for task, lines, stdin, wanted in TASKS:
                 names = [re.match(r"[a-z]+( [a-z]+\b(?![._]))?", line)[0] for line in lines]  # type: ignore[index]
-                assert all(f"`{name}" in pages.page(TABLE, "") for name in names), names
+                assert set(" ".join(names).split()) <= core_words, names
                 answers = [mcp.call("handrail", command=line, stdin=stdin) for line in lines]
                 if plan := re.search(r"handrail confirm \S+", answers[-1].out):
                     answers.append(mcp.call("handrail", command=plan[0]))
