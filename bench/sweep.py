@@ -25,6 +25,7 @@ ENOUGH_MS = 1500
 # How MCP and the gateway refuse what they do not offer.
 _CLOSED = (
     "An agent ",
+    "Only a person may",
     "out of an agent's reach",
     "This interface cannot reach",
     "is over 20,000 tokens",
