@@ -31,6 +31,7 @@ function previewOf(preview, { about, cautions = [], isSwitch, hidesDiff }) {
 
 function doneWords(outcome) {
   if (outcome.status === "unchanged") return "Nothing had to change.";
+  if (!outcome.checked) return "Written, but Home Assistant has not checked it.";
   if (outcome.restart_needed) return "Written. It takes effect when Home Assistant restarts.";
   return `Done: ${outcome.title}.`;
 }
@@ -44,7 +45,7 @@ function doneWords(outcome) {
  * `hidesDiff` writes only Handrail's own bookkeeping.
  */
 export async function confirmChange(change) {
-  if (document.querySelector("dialog")) return;
+  if (document.querySelector("dialog[open]")) return;
   const heading = make("h2", change.heading);
   const body = make("div.sheet-body", make("p.quiet", "Working out what this would do…"));
   const close = button("Cancel", () => sheet.close());
