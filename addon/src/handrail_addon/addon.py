@@ -92,11 +92,10 @@ class Addon:
 
     async def run(self, caller: Caller, job: Callable[..., Any], *args: Any) -> Any:
         """Run `job(home, *args)` in a worker thread."""
-        self.tidier.postpone()
         try:
             return await asyncio.to_thread(self._work, caller, job, args)
         finally:
-            self.tidier.postpone()
+            self.tidier.after_job()
 
     def _work(self, caller: Caller, job: Callable[..., Any], args: tuple[Any, ...]) -> Any:
         home = self.home(caller)

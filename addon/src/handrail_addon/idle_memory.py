@@ -24,26 +24,40 @@ _AFTER_REPLY_SECONDS = 0.02
 
 
 class Tidier:
-    """Told of each job; does its work once none has come for a while."""
+    """Told of each job. One that needs nothing that is kept, such as a poll, postpones nothing."""
 
     def __init__(self, folder: Folder, registry: KeptRegistry) -> None:
         self._registry = registry
         self._folder = folder
-        self._timers: list[asyncio.TimerHandle] = []
+        self._waiting: asyncio.Task[None] | None = None
+        self._uses = 0
         self._blocks_in_use = sys.getallocatedblocks()
         gc.set_threshold(_WITHIN_A_JOB, 20, 100)
 
-    def postpone(self) -> None:
-        """Start the wait again. Garbage that has piled up is collected once the reply is out."""
-        later = asyncio.get_running_loop().call_later
+    def after_job(self) -> None:
+        """Garbage that has piled up is collected once the reply is out, and the rest when idle."""
         if _has_garbage():
-            later(_AFTER_REPLY_SECONDS, self._collect)
-        for timer in self._timers:
-            timer.cancel()
-        self._timers = [
-            later(IDLE_SECONDS, self._release),
-            later(FORGET_SECONDS, self._forget_soon),
-        ]
+            asyncio.get_running_loop().call_later(_AFTER_REPLY_SECONDS, self._collect)
+        if self._waiting and not self._waiting.done():
+            if self._uses == caches.uses():
+                return
+            self._waiting.cancel()
+        self._waiting = asyncio.create_task(self._give_back())
+
+    async def _give_back(self) -> None:
+        while True:
+            if not await self._stays_unused(IDLE_SECONDS):
+                continue
+            self._release()
+            if await self._stays_unused(FORGET_SECONDS - IDLE_SECONDS):
+                break
+        # In a worker, as ending a subscription waits for the event loop.
+        await asyncio.to_thread(self._forget)
+
+    async def _stays_unused(self, seconds: float) -> bool:
+        self._uses = caches.uses()
+        await asyncio.sleep(seconds)
+        return self._uses == caches.uses()
 
     def _collect(self) -> None:
         """Look at what the last jobs made, and at the rest only when much of it has stayed."""
@@ -62,10 +76,6 @@ class Tidier:
         # glibc keeps freed memory unless asked; the image's musl does not, and lacks the call.
         if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
             trim(0)
-
-    def _forget_soon(self) -> None:
-        # In a worker, as ending a subscription waits for the event loop.
-        asyncio.get_running_loop().run_in_executor(None, self._forget)
 
     def _forget(self) -> None:
         self._folder.forget()

@@ -196,7 +196,7 @@ class Gateway:
 
         def release(done: asyncio.Future[Any]) -> None:
             slots.release()
-            self.addon.tidier.postpone()
+            self.addon.tidier.after_job()
             done.exception()  # nobody may be left to look at it
 
         # A thread cannot be cancelled, so it keeps its slot when its caller hangs up.

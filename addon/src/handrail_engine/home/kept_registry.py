@@ -4,6 +4,7 @@ import threading
 
 from handrail_engine.errors import HandrailError
 from handrail_engine.ha.api import HA, Reply
+from handrail_engine.util import caches
 from handrail_engine.util.json import Json
 
 # Most rows share these with many others.
@@ -20,6 +21,7 @@ class KeptRegistry:
 
     def rows(self, ha: HA) -> list[Json]:
         """The registry as it is now. The rows are shared: never modify one."""
+        caches.note_use()
         with self._lock:
             if not self._is_current():
                 self._drop()

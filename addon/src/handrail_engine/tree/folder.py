@@ -11,6 +11,7 @@ from types import MappingProxyType
 from typing import Any
 
 from handrail_engine.errors import HandrailError, LimitError, RefusedError
+from handrail_engine.util import caches
 
 from . import limits
 from .document import Document, bom_of, check_size, decode
@@ -146,6 +147,7 @@ class Folder:
 
     def parse(self, name: str, data: bytes) -> Document:
         """The parse of this content, from the cache if it has been seen lately."""
+        caches.note_use()
         with self._lock:
             versions = self._cache.get(name, [])
         document = next((doc for seen, doc in versions if seen == data), None)
