@@ -33,6 +33,8 @@ ports:
   8098/tcp: null
 backup_exclude:
   - twin
+  # Without it, the agents of a restored backup are suspended.
+  - admitted-agents.json
 options:
   log_level: info
   twin: false

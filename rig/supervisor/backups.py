@@ -180,7 +180,7 @@ async def _save_core(supervisor: Supervisor, left_out: tuple[str, ...]) -> bytes
 
 
 async def _save_app(app: App) -> SavedApp:
-    data = await asyncio.to_thread(_pack, app.data_dir)
+    data = await asyncio.to_thread(_pack, app.data_dir, tuple(app.config.get("backup_exclude", ())))
     options, settings = copy.deepcopy((app.saved_options, app.settings))
     return SavedApp(data, options, settings, app.version, app.running)
 

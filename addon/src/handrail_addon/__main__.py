@@ -14,6 +14,7 @@ from handrail_engine import __version__
 
 from .addon import ADDON
 from .app import make_app
+from .gateway.agents import prepare_for_backups
 from .settings import Settings, read_settings
 from .tunnel_setup import lifeline
 
@@ -37,6 +38,8 @@ async def serve(settings: Settings) -> None:
             runner.app[ADDON].start_gateway = partial(_start_gateway, runner.app, parts)
             if settings.options.get("gateway", {}).get("enabled"):
                 await _start_gateway(runner.app, parts)
+            else:
+                prepare_for_backups(settings.data_dir)
             await parts.enter_async_context(lifeline(runner))
             await stop.wait()
     finally:

@@ -234,6 +234,7 @@ def test_the_simple_interface(cli, agent):
         "backup create --confirm",
         "secret set x --confirm",
         "gateway agent revoke claude",
+        "gateway agent resume claude",
         "companion wireguard init",
         "gateway policy set -f - --confirm",
     ],

@@ -87,6 +87,9 @@ class Approvals:
         for row in self._store.requests("ended IS NULL", columns=columns):
             row["status"] = RequestStatus(row["status"])
             request = self._open[row["id"]] = _Open(**row)
+            if not gateway.admits(request.agent):
+                self._end(request, RequestStatus.UNKNOWN, _from_a_backup(request.id))
+                continue
             if request.status != RequestStatus.RUNNING:
                 gateway.spawn(self._attend(request))
                 continue
@@ -347,6 +350,15 @@ class Approvals:
 def denial(reasons: list[str]) -> RefusedError:
     """The policy's refusal."""
     return RefusedError(f"The policy denies {some(reasons, 3)}", _FINAL, code="denied")
+
+
+def _from_a_backup(request_id: str) -> UnreachableError:
+    return UnreachableError(
+        f"Request {request_id} was open in the backup that the add-on was restored from",
+        "It may have run since that backup, and is never repeated: look first.",
+        code="outcome_unknown",
+        outcome="unknown",
+    )
 
 
 def _outdated() -> ConflictError:

@@ -33,6 +33,7 @@ from handrail_engine.util.json import Json
 from handrail_engine.util.prose import some
 
 from .agent_home import AgentHome
+from .agents import Agents
 from .approvals import Approvals, denial
 from .deed import Deed
 from .judging import Judgement, judge
@@ -64,6 +65,7 @@ class Gateway:
         self.store = Store(settings.data_dir / "gateway.db")
         stored = self.store.run("SELECT value FROM settings WHERE name = 'policy'")
         self.policy = Policy(stored[0]["value"] if stored else DEFAULT)
+        self.agents = Agents(self.store, settings.data_dir)
         self.written = WrittenNumbers(self.store)
         self.approvals = Approvals(self)
         # What is wrong with a way of reaching the guardians, by its name.
@@ -75,7 +77,6 @@ class Gateway:
         # For each agent that has used MCP, its open calls and recent previews.
         self.mcp_jobs: dict[str, Jobs] = {}
         self._runs = runs
-        self._agents = {r["digest"]: r["name"] for r in self.store.run("SELECT * FROM agents")}
         self._recent: dict[tuple[str, str], deque[float]] = defaultdict(deque)
         self._reading: dict[str, asyncio.Semaphore] = {}
         self._judging = asyncio.Semaphore(JUDGEMENTS_AT_ONCE)
@@ -88,44 +89,40 @@ class Gateway:
         self.store.run("REPLACE INTO settings VALUES ('policy', ?)", text)
         self.policy = policy
 
-    def add_agent(self, name: str, token_digest: str, by: str) -> None:
-        """Admit a token, of which only the hash is known here."""
-        row = (name, token_digest, time.time(), by)
-        self.store.run("INSERT INTO agents VALUES (?, ?, ?, ?)", *row)
-        self._agents[token_digest] = name
-
     async def revoke(self, name: str) -> None:
         """End an agent's access, and withdraw what it has waiting."""
-        self.store.run("DELETE FROM agents WHERE name = ?", name)
-        self._agents = {key: agent for key, agent in self._agents.items() if agent != name}
-        self.approvals.withdraw_all(name)
-        self.mcp_jobs.pop(name, None)
+        try:
+            self.agents.remove(name)
+        finally:
+            self.approvals.withdraw_all(name)
+            self.mcp_jobs.pop(name, None)
 
     def admits(self, name: str) -> bool:
         """Whether an agent still has access."""
-        return name in self._agents.values()
+        return self.agents.admits(name)
 
     def require_access(self, name: str) -> None:
-        """Raise for an agent that has been revoked while a call of its own runs."""
-        if not self.admits(name):
-            raise AuthError(f"The agent {name} has been revoked")
+        """Raise for an agent that is suspended, or was revoked while a call of its own runs."""
+        if self.admits(name):
+            return
+        if name in self.agents.names():
+            raise AuthError(
+                f"The agent {name} is suspended, as the add-on was restored from a backup",
+                "An administrator can let it in again, in the panel or with"
+                f" `handrail gateway agent resume {name}`.",
+                code="suspended",
+            )
+        raise AuthError(f"The agent {name} has been revoked")
 
     async def admit(self, agent: str, limit: str) -> None:
         """Let one step of an MCP call pass, as the gateway's port would a request."""
         self.require_access(agent)
         self.count(agent, limit)
 
-    def agent_names(self) -> list[str]:
-        """Every agent."""
-        return sorted(self._agents.values())
-
-    def agent_with(self, token_digest: str) -> str | None:
-        """The agent that is stored with this hash."""
-        return self._agents.get(token_digest)
-
     def agent_of(self, token: str) -> str:
         """The agent that a token belongs to."""
-        if token.isascii() and (name := self.agent_with(digest(token))):
+        if token.isascii() and (name := self.agents.with_digest(digest(token))):
+            self.require_access(name)
             return name
         raise AuthError("The gateway does not know this token", "Ask an administrator for one.")
 

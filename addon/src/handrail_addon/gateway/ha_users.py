@@ -38,7 +38,7 @@ async def revoke_users(gateway: Gateway) -> None:
 
 def user_agents(gateway: Gateway) -> list[str]:
     """The names of these agents."""
-    return [name for name in gateway.agent_names() if name.startswith(PREFIX)]
+    return [name for name in gateway.agents.names() if name.startswith(PREFIX)]
 
 
 async def admins(gateway: Gateway) -> list[Json]:
@@ -52,11 +52,14 @@ def _admitted(gateway: Gateway, user: Json) -> str:
     """A user keeps their first name, so that rules and requests stay theirs after a rename."""
     # It stands where a token's hash would, and no hash looks like it.
     key = f"user:{user['id']}"
-    if name := gateway.agent_with(key):
+    if name := gateway.agents.with_digest(key):
         return name
     words = re.findall(r"\w+", (user["name"] or "user").lower())
     name = PREFIX + "-".join(words)[:_NAME_LENGTH]
-    if gateway.admits(name):
+    if name in gateway.agents.names():
         name += f"-{user['id'][:6]}"
-    gateway.add_agent(name, key, "Home Assistant's login")
+    # The restore that suspended the others may also have turned this way in on again.
+    others = user_agents(gateway)
+    is_closed = bool(others) and not any(map(gateway.admits, others))
+    gateway.agents.add(name, key, "Home Assistant's login", suspended=is_closed)
     return name

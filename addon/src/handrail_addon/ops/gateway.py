@@ -28,15 +28,18 @@ from handrail_engine.protocol.gateway import (
     ListAgents,
     ListAudit,
     ListPending,
+    ListSuspended,
     NamedAgent,
     PendingRequests,
     PendingRow,
     PolicyGuide,
     PolicyVerdict,
+    ReadmitAgent,
     RecordDecision,
     RemoveAgent,
     RequestHead,
     RequestView,
+    ResumeAgent,
     RevokeAgent,
     SetPolicy,
     ShownRequest,
@@ -102,11 +105,12 @@ def _audit_row(row: Json) -> AuditRow:
     }
 
 
-def _agent_row(row: Json) -> AgentRow:
+def _agent_row(row: Json, suspended: list[str]) -> AgentRow:
     return {
         "id": row["id"],
         "added": _moment(row["added"]),
         "added_by": row["added_by"],
+        "suspended": row["id"] in suspended,
         "open": row["open"],
         "time": _moment(row["time"]),
     }
@@ -155,7 +159,15 @@ def agents(home: Home, _request: ListAgents) -> list[AgentRow]:
         " (SELECT count(*) FROM requests WHERE agent = name AND ended IS NULL) AS open,"
         " (SELECT max(time) FROM requests WHERE agent = name) AS time FROM agents ORDER BY name"
     )
-    return list(map(_agent_row, rows))
+    waiting = _gateway(home).agents.suspended()
+    return [_agent_row(row, waiting) for row in rows]
+
+
+@ListSuspended.handler
+def suspended(home: Home, _request: ListSuspended) -> list[str]:
+    """The agents that a restore has shut out; none while the gateway is off."""
+    gateway = running_gateway(home)
+    return gateway.agents.suspended() if gateway else []
 
 
 @AddAgent.handler
@@ -172,7 +184,26 @@ def add(draft: Draft, request: AddAgent) -> None:
 @StoreAgent.handler
 def do_add(home: Home, request: StoreAgent) -> NamedAgent:
     """Store it."""
-    _gateway(home).add_agent(request.name, request.digest, home.actor.name)
+    _gateway(home).agents.add(request.name, request.digest, home.actor.name)
+    return {"agent": request.name}
+
+
+@ResumeAgent.handler
+def resume(draft: Draft, request: ResumeAgent) -> None:
+    """Let a suspended agent in again."""
+    if draft.home.actor.guarded:
+        raise RefusedError(
+            "Only a person may let an agent in again", "The user can, in a shell or in the panel."
+        )
+    name = _pick_agent(draft.home, request.name)
+    draft.notes.append("A restore also puts the policy back: see `handrail gateway policy show`.")
+    draft.act(ReadmitAgent(name=name), f"Let the agent {name} in again")
+
+
+@ReadmitAgent.handler
+def do_resume(home: Home, request: ReadmitAgent) -> NamedAgent:
+    """Admit the token that it had."""
+    _gateway(home).agents.resume(request.name)
     return {"agent": request.name}
 
 

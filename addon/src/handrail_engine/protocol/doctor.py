@@ -8,7 +8,7 @@ from .requests import Edit, Query
 
 Group = Literal[
     "core", "config", "change", "automation", "script", "integration", "reference", "policy",
-    "unavailable", "energy", "statistics", "dashboard", "repair", "log", "ghost",
+    "agent", "unavailable", "energy", "statistics", "dashboard", "repair", "log", "ghost",
 ]  # fmt: skip
 GROUPS: tuple[str, ...] = get_args(Group)
 SEVERITIES = ("error", "warning", "info")

@@ -22,6 +22,8 @@ class AgentRow(TypedDict):
     id: str
     added: str | None
     added_by: str
+    # It came back with a backup, and has no access until an administrator lets it in again.
+    suspended: bool
     open: int
     time: str | None
 
@@ -278,6 +280,30 @@ class StoreAgent(Act[NamedAgent]):
 
     name: str
     digest: str
+
+
+class ListSuspended(Query[list[str]]):
+    """The agents that wait to be let in again after a restore."""
+
+    op = "gateway.suspended"
+    runs_in = Where.ADDON_ONLY
+
+
+class ResumeAgent(Edit):
+    """Let a suspended agent in again."""
+
+    op = "gateway.resume"
+    runs_in = Where.ADDON_ONLY
+
+    name: str
+
+
+class ReadmitAgent(Act[NamedAgent]):
+    """Admit a suspended agent's token."""
+
+    op = "gateway.do_resume"
+
+    name: str
 
 
 class RevokeAgent(Edit):

@@ -25,7 +25,15 @@ function agentRow(agent, after) {
     edits: [{ op: "gateway.revoke", params: { name: agent.id } }],
     after,
   });
+  const resume = () => confirmChange({
+    heading: `Let ${agent.id} in again`,
+    label: "Let in",
+    about: "Handrail was restored from a backup, which cannot know whom you have shut out since. The policy is that of the backup too.",
+    edits: [{ op: "gateway.resume", params: { name: agent.id } }],
+    after,
+  });
   const activity = facts(
+    agent.suspended && "Suspended after a restore",
     agent.open > 0 && `${agent.open} open`,
     agent.time ? `Last asked ${when(agent.time)}` : "Has not asked for a change yet",
   );
@@ -35,6 +43,7 @@ function agentRow(agent, after) {
       ? `Admitted by ${agent.added_by}, ${when(agent.added)}.`
       : "Any assistant that this administrator logs in. To shut it out, turn the address off below.";
     return [
+      agent.suspended && make("div.row", make("p", "It has no access until you let it in."), button("Let in again", resume)),
       hasToken ? make("div.row", make("p.quiet", origin), button("Revoke", revoke, "danger")) : make("p.quiet", origin),
       requests.length > 0 && [make("h4", "Its requests"), paged(requests, requestRow, "rows")],
     ];

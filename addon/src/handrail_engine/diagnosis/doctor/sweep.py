@@ -8,6 +8,7 @@ from handrail_engine.diagnosis.startup import RECOVERY_ADVICE, SAFE_MODE, recove
 from handrail_engine.diagnosis.why import Examiner
 from handrail_engine.home import Home
 from handrail_engine.protocol.common import Skipped
+from handrail_engine.protocol.gateway import ListSuspended
 from handrail_engine.protocol.health import ListRepairs, Repair
 from handrail_engine.protocol.policy_rules import ListStaleRules
 from handrail_engine.protocol.requests import Role
@@ -131,6 +132,12 @@ class Sweep:
             self._problems.add(
                 Problem("warning", "policy", name, rule["message"], "gateway policy show")
             )
+        for agent in home.ask(ListSuspended()):
+            message = (
+                "It is suspended, as the add-on was restored from a backup."
+                " Let it in again, unless you had revoked it."
+            )
+            self._problems.add(Problem("warning", "agent", agent, message, "gateway agent ls"))
 
     def _add_repairs(self, survey: Survey, statistics: set[str]) -> None:
         has_legacy = bool(survey.around.legacy_blocks())
