@@ -1,24 +1,20 @@
 """Moving an entry to another file, with its comments."""
 
-import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 from handrail_engine.errors import RefusedError
 from handrail_engine.tree import layout
-from handrail_engine.tree.document import HAS_INCLUDE, Node
 from handrail_engine.tree.entries import ID_FIELDS, KINDS, Entry, integration, template_entities
 from handrail_engine.tree.entries import TEMPLATE_DOMAINS as DOMAINS
 from handrail_engine.tree.fragment import Fragment
 from handrail_engine.tree.snapshot import Tree
 from handrail_engine.tree.spot import Spot
-from handrail_engine.tree.values import Tag, inline
 
 from .entries import position, remove
+from .includes import with_includes_from
 from .placement import Placement
 from .proof import TextEdit, prove, require, require_own
-from .splicer import Splicer
 
 # A line such as `#####` or `# -----` marks a banner, which is about the file or a part of it.
 _RULE = re.compile(r"#[ #=*_~-]{7,}$")
@@ -112,29 +108,7 @@ def _text_of(spot: Spot, start: int, end: int, into: str) -> Fragment:
             f"it uses {names}, and an anchor reaches only within {doc.name}",
             "First write the value out in its place.",
         )
-    return _with_includes_from(fragment, doc.name, into)
-
-
-def _with_includes_from(fragment: Fragment, old_file: str, new_file: str) -> Fragment:
-    """An include's path starts at the folder of the file that holds it."""
-    old_folder = posixpath.dirname(old_file)
-    new_folder = posixpath.dirname(new_file)
-    if old_folder == new_folder:
-        return fragment
-    draft = Splicer(fragment.doc)
-    for node in _includes(fragment.root):
-        tag = node.value
-        if not tag.value.startswith("/"):
-            path = posixpath.relpath(posixpath.join(old_folder, tag.value), new_folder or ".")
-            draft.splice(node.start, node.end, inline(Tag(tag.name, path), flow=True))
-    return Fragment.of(draft.text())
-
-
-def _includes(node: Node) -> Iterator[Node]:
-    if node.kind == "scalar" and node.flags & HAS_INCLUDE:
-        yield node
-    for child in node.children:
-        yield from _includes(child)
+    return with_includes_from(fragment, doc.name, into)
 
 
 def _taken_out(tree: Tree, entry: Entry, comments: tuple[int, int], *, whole_block: bool) -> Tree:

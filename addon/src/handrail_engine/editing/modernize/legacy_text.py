@@ -1,16 +1,15 @@
 """The text of legacy template entities in the modern form, with their comments and quoting."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 
+from handrail_engine.splice.includes import with_includes_from
 from handrail_engine.splice.splicer import Splicer
-from handrail_engine.tree import Document, Node, Spot, Tag, dump, layout
+from handrail_engine.tree import Document, Spot, dump, layout
 from handrail_engine.tree.document import HAS_ALIAS
 from handrail_engine.tree.fragment import Fragment
 from handrail_engine.tree.legacy import LegacyEntity
-from handrail_engine.tree.parser import INCLUDES
-from handrail_engine.tree.values import MERGE, inline, quote
+from handrail_engine.tree.values import MERGE, quote
 
 from .legacy_fields import added_fields, modern_key
 
@@ -72,7 +71,7 @@ def _lead(slot: Spot) -> str:
 def _modern(entity: LegacyEntity, destination: str) -> Fragment:
     settings = entity.slot.value
     source = entity.slot.follow()
-    fragment = _rebased(_written_out(source), source.doc.name, destination)
+    fragment = with_includes_from(_written_out(source), source.doc.name, destination)
     for key in settings:
         draft = Splicer(fragment.doc)
         spots = [spot for name, spot in fragment.spot.definitions() if name == key]
@@ -181,22 +180,3 @@ def as_written(spot: Spot, offset: int | None = None) -> Iterator[Spot]:
     for index, child in enumerate(spot.node.children):
         if offset is None or child.start <= offset <= child.end:
             yield from as_written(spot.child(index), offset)
-
-
-def _rebased(fragment: Fragment, source: str, destination: str) -> Fragment:
-    """The text with its includes leading to the same files from another folder."""
-    old_folder = posixpath.dirname(source)
-    new_folder = posixpath.dirname(destination)
-    if old_folder == new_folder:
-        return fragment
-    draft = Splicer(fragment.doc)
-    for spot in as_written(fragment.spot):
-        if _is_relative_include(spot.node):
-            tag = spot.node.value
-            path = posixpath.relpath(posixpath.join("/", old_folder, tag.value), f"/{new_folder}")
-            draft.put(spot, Fragment.of(inline(Tag(tag.name, path))))
-    return Fragment.of(draft.text())
-
-
-def _is_relative_include(node: Node) -> bool:
-    return node.tag in INCLUDES and not node.value.value.startswith("/")
