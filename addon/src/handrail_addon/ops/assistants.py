@@ -1,6 +1,7 @@
 """Connect an assistant by URL: with an agent's token, or through Home Assistant's own login."""
 
 import secrets
+import time
 from typing import TYPE_CHECKING, cast
 
 from handrail_addon.addon import Addon
@@ -30,6 +31,8 @@ CORES_OWN_TOOLS = (
     " user and at other such paths for administrators. That cannot be turned off; give an"
     " assistant only Handrail's URL."
 )
+_SETTLE_SECONDS = 10
+_POLL_SECONDS = 0.2
 _NOT_TO_A_MODEL = "Only a person may connect an assistant"
 
 
@@ -147,7 +150,15 @@ def switch_ha_url(home: Home, request: SwitchHaUrl) -> HaUrl:
         route.turn_on(home.ha)
     else:
         route.turn_off(home.ha)
-    standing = _standing(home, route)
+    standing = _settled(home, route)
     if standing["problems"]:
         raise RejectedError(standing["problems"][0])
+    return standing
+
+
+def _settled(home: Home, route: "CoreRoute") -> HaUrl:
+    """Core sets an entry up again when its server is announced a second time."""
+    give_up = time.monotonic() + _SETTLE_SECONDS
+    while (standing := _standing(home, route))["problems"] and time.monotonic() < give_up:
+        time.sleep(_POLL_SECONDS)
     return standing
