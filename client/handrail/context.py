@@ -30,6 +30,13 @@ TABLE = CommandTable(SHARED_FAMILIES, "handrail.commands")
 _NOT_ASKED: Any = object()
 
 
+def _named(home: "Home", name: str) -> "Home":
+    from dataclasses import replace
+
+    home.actor = replace(home.actor, name=name)
+    return home
+
+
 class FolderContext(Context):
     """The engine on a local folder, with no HA."""
 
@@ -51,6 +58,16 @@ class FolderContext(Context):
             state_dir=self._root / STATE_FOLDER,
             actor=Actor(model=self.host.for_model),
         )
+
+    def writing_home(self) -> "Home":
+        """With no HA to ask, the user is the one of this machine."""
+        import getpass
+
+        try:
+            name = f"{getpass.getuser()} (local)"
+        except (KeyError, OSError):  # a container's user may have no name
+            name = "local"
+        return _named(self.local_home(), name)
 
 
 class ClientContext(Context):
@@ -212,6 +229,13 @@ class ClientContext(Context):
         if not (root / "configuration.yaml").is_file():
             raise UsageError(f"{root} has no configuration.yaml", "Give HA's config folder.")
         return self._in_folder(root).local_home()
+
+    def writing_home(self) -> "Home":
+        """The user is the token's, as in the add-on's journal."""
+        home = self.local_home()
+        if self.options.config_dir:
+            return self._in_folder(Path(self.options.config_dir).expanduser()).writing_home()
+        return _named(home, self.ha.call("auth/current_user")["name"] or "")
 
     def _in_folder(self, root: Path) -> "FolderContext":
         return FolderContext(self.options, self.host, root)

@@ -56,6 +56,7 @@ def test_create_download_restore_delete(request, which, cli, tmp_path):
     line = "backup create --name Known --no-database --password"
     (made,) = do.confirm(line, "open sesame")["results"]
     assert listed(rig)[made["id"]]["name"] == do("backup ls")["items"][0]["name"] == "Known"
+    assert do("change ls")["items"][0]["actor"] == "Owner"
     shown = do("backup show known")
     assert (shown["encrypted"], bool(shown["apps"])) == (True, which == "furnished")
 

@@ -37,6 +37,10 @@ class Context(ABC):
     def local_home(self) -> "Home":
         """The engine's setting in this process."""
 
+    def writing_home(self) -> "Home":
+        """The same for a change, whose record names who made it."""
+        return self.local_home()
+
     @abstractmethod
     def allow(self, seconds: float) -> None:
         """Give what follows this much time."""
@@ -75,7 +79,7 @@ class Context(ABC):
         """Make a change."""
         from handrail_engine.changes.applying import apply
 
-        return apply(self.local_home(), new_change_id(), change.to_wire(), plan)
+        return apply(self.writing_home(), new_change_id(), change.to_wire(), plan)
 
     def await_request(self, request_id: str) -> Outcome | OpenRequest | None:
         """For an agent: how its request ends, or how it last stood when the time ran out."""
