@@ -82,3 +82,25 @@ def test_a_change_goes_to_each_home_in_turn_and_stops_at_a_failure(cli, rig, tmp
     assert config["mode"] == "queued"
     cli(*rows[0]["undo"].split()[1:])
     assert files_of(rig.config_dir) == before
+
+
+def test_each_home_has_its_own_top_rows_and_its_own_cap(cli, rig, tmp_path):
+    for name in ("a", "b"):
+        instance(tmp_path / name, HA_URL=rig.url, HA_TOKEN=rig.token)
+
+    def everywhere(line):
+        return cli("--all", "--dir", tmp_path, *line.split())
+
+    listing = everywhere("auto ls --top 2 --json").json
+    assert [item["home"] for item in listing["items"]] == ["a", "a", "b", "b"]
+    assert listing["total"] == 6
+    _, *rows, more_a, more_b = everywhere("auto ls --top 2").out.splitlines()
+    assert [row[0] for row in rows] == ["a", "a", "b", "b"]
+    assert (more_a, more_b) == ("... 1 more of a; raise --top", "... 1 more of b; raise --top")
+
+    *rows, more_a, more_b = everywhere("ent ls --tokensmax 60").out.splitlines()[1:]
+    assert {row[0] for row in rows} == {"a", "b"}
+    total = cli("ent", "ls", "--json").json["total"]
+    assert more_b.startswith(f"... {total - len(rows) // 2} more of b; narrow with")
+    lines = everywhere("svc show light.turn_on --tokensmax 80").out.splitlines()
+    assert [line[:6] for line in lines if " more; " in line] == ["a: ...", "b: ..."]

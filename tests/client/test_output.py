@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import subprocess
 
 import pytest
@@ -13,6 +12,7 @@ from rich.cells import cell_len
 from handrail.frontends.pretty.painter import RichPainter
 from handrail_commands.output.narrow import capped, tokens
 from tests.conftest import HANDRAIL
+from tests.terminal import at_terminal
 
 EVIL = "\\e[2J\\e]0;owned\\a\\x9b1m\\u202e"
 
@@ -32,26 +32,6 @@ def folder(tmp_path):
 @pytest.fixture
 def offline(cli, folder):
     return lambda *args, **more: cli("--config-dir", folder, *args, rig=False, **more)
-
-
-def at_terminal(*args, piped=False, **env):
-    ours, theirs = pty.openpty()
-    with subprocess.Popen(
-        [HANDRAIL, *map(str, args)],
-        stdin=theirs,
-        stdout=subprocess.PIPE if piped else theirs,
-        stderr=theirs,
-        env={"PATH": os.environ["PATH"], "TERM": "xterm", **env},
-    ) as process:
-        os.close(theirs)
-        shown = process.stdout.read() if piped else b""
-        with os.fdopen(ours, "rb", buffering=0) as screen:
-            try:
-                while chunk := screen.read(65536):
-                    shown += chunk
-            except OSError:  # the other side has closed
-                pass
-    return shown.decode()
 
 
 def test_a_captured_answer_is_cut_between_rows(offline):
@@ -200,3 +180,8 @@ def test_completion_in_bash():
             check=True,
         )
         assert done.stdout.split() == [offered]
+
+
+def test_a_change_to_a_folder_names_the_user_of_this_machine(offline):
+    offline("scene", "set", "s1", "name", "X", "--confirm", env={"LOGNAME": "anna"})
+    assert offline("change", "ls", "--json").json["items"][0]["actor"] == "anna (local)"

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from handrail.context import ClientContext
@@ -77,7 +78,7 @@ def read_everywhere(invocation: Invocation, host: Host, folders: list[Path]) -> 
         worst = next(iter(failed.values()))
         worst.message = "; ".join(f"{home}: {error.message}" for home, error in failed.items())
         raise worst
-    return _merged(answers, _skipped(answers, failed), host)
+    return _merged(answers, _skipped(answers, failed), invocation.options, host)
 
 
 def _skipped(answers: dict[str, Result], failed: dict[str, HandrailError]) -> list[Json]:
@@ -91,7 +92,9 @@ def _skipped(answers: dict[str, Result], failed: dict[str, HandrailError]) -> li
     return skipped
 
 
-def _merged(answers: dict[str, Result], skipped: list[Json], host: Host) -> Result:
+def _merged(
+    answers: dict[str, Result], skipped: list[Json], options: Options, host: Host
+) -> Result:
     """One listing if every home gave one, or else a report with a section for each."""
     warnings = []
     findings = False
@@ -109,19 +112,28 @@ def _merged(answers: dict[str, Result], skipped: list[Json], host: Host) -> Resu
         items = []
         for home, listing in listings.items():
             items += [{**item, "home": home} for item in listing.items]
-        columns = ("home", *first.columns)
-        return Listing(items, columns, skipped, first.narrow, first.empty, findings, None, warnings)
+        return Listing(
+            items,
+            ("home", *first.columns),
+            skipped,
+            first.narrow,
+            first.empty,
+            findings,
+            warnings=warnings,
+            parted_by="home",
+        )
     rows = []
     for home, result in answers.items():
         rows.append({**render.to_json(result), "id": home, "home": home})
     return Report(
         {"items": rows, "total": len(rows), "skipped": []},
-        lambda _: _sections(answers, host.screen),
+        lambda _: _sections(answers, options, host.screen),
         skipped,
         "--dir",
         findings,
         exit_code,
         warnings,
+        is_whole=True,
         look=Look.PROSE if all(map(_is_prose, answers.values())) else Look.PLAIN,
     )
 
@@ -148,7 +160,7 @@ def gather(
         try:
             result = run_on(invocation, host, folder)
             if isinstance(result, Stream):
-                result = _collected(result)
+                result = _collected(result, invocation.options.top)
             results[folder.name] = _in_its_own_time(result)
         except Exception as error:  # noqa: BLE001  # one home's failure is its own line
             results[folder.name] = as_error(error)
@@ -171,14 +183,16 @@ def _in_its_own_time(result: Result) -> Result:
     return result
 
 
-def _collected(stream: Stream) -> Report:
-    data: Json = {"items": list(stream.items)}
+def _collected(stream: Stream, top: int | None) -> Report:
+    data: Json = {"items": list(islice(stream.items, top))}
     return Report(data, lambda masked: map(stream.line, masked["items"]), narrow=stream.narrow)
 
 
-def _sections(answers: dict[str, Result], screen: Screen) -> Iterator[str]:
+def _sections(answers: dict[str, Result], options: Options, screen: Screen) -> Iterator[str]:
+    """Each home's answer is cut by itself, so that a long one cannot push out the next."""
+    cuts = Options(top=options.top, tokensmax=render.cap(options, screen))
     for home, result in answers.items():
-        text = "".join(render.render(result, Options(full=True), Screen(terminal=screen.terminal)))
+        text = "".join(render.render(result, cuts, Screen(terminal=screen.terminal)))
         if screen.terminal:
             yield from (f"== {home}", *text.splitlines())
         else:

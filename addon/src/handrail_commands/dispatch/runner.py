@@ -70,7 +70,8 @@ def _apply(invocation: Invocation, ctx: Context, result: Change) -> Result:
             outcome = ctx.apply(result, options.plan)
         if note:
             outcome["notes"] = [*outcome["notes"], note]
-        answer = result.answer(outcome) if result.answer else ChangeResult(outcome, result.render)
+        plain = ChangeResult(outcome, result.render, is_prose=result.is_prose)
+        answer = result.answer(outcome) if result.answer else plain
     except LossError as error:
         if line := _keep(invocation, host, result, error.fields["preview"]):
             error.hint = f"Try again later, or accept that with: {line}"

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from handrail_commands.framework.command import Arg, Effect, command
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Change, ChangeResult, Listing, Report
+from handrail_commands.framework.results import Change, ChangeResult, Listing, Look, Report
 from handrail_commands.output.text import cell
 from handrail_commands.verbs.actions import (
     Data,
@@ -48,7 +48,7 @@ def ls(
 @command("svc show", Effect.READ, "svc show climate.set_temperature")
 def show(ctx: Context, action: Action) -> Report:
     """Show an action's target, fields and response."""
-    return Report(ctx.query(ShowAction(action=action)), _described)
+    return Report(ctx.query(ShowAction(action=action)), _described, look=Look.PROSE)
 
 
 def _described(data: ActionDetails) -> Iterator[str]:

@@ -42,6 +42,8 @@ class Listing(NamedTuple):
     # More keys for the JSON form.
     extra: Row | None = None
     warnings: Sequence[str] = ()
+    # A key that divides the rows into parts, each of which is cut by itself.
+    parted_by: str = ""
 
 
 class Report(NamedTuple):
@@ -62,7 +64,7 @@ class Report(NamedTuple):
     written: bool = False
     # It tells of a request that has not ended.
     is_open: bool = False
-    # It holds previews or outcomes, which are never cut.
+    # It is never cut: it holds previews or outcomes, or answers that have been cut already.
     is_whole: bool = False
     look: Look = Look.PLAIN
 
@@ -99,6 +101,8 @@ class Change(NamedTuple):
     previewed: Previewed | None = None
     # A local folder that it changes, in place of the home.
     folder: Path | None = None
+    # Whether the lines of `render` are sentences, which a terminal may break between words.
+    is_prose: bool = False
 
     @property
     def runs_in(self) -> Where:
@@ -122,6 +126,7 @@ class ChangeResult(NamedTuple):
     apply_by: str = ""
     # The caller has had the diff, so the text leaves it out.
     seen: bool = False
+    is_prose: bool = False
 
 
 Result = Listing | Report | RawText | Stream | ChangeResult

@@ -20,6 +20,23 @@ def tokens(text: str) -> int:
     return -(-len(text.encode()) // BYTES_PER_TOKEN)
 
 
+def hint_for(narrow: str) -> str:
+    """How to see what the cap has left out, given the options that narrow the answer."""
+    return f"narrow with {narrow}, or use --full" if narrow else "use --full, --fields or --query"
+
+
+def rows_that_fit(table: Iterable[str], limit: int) -> int:
+    """How many rows of a table fit in `limit` tokens, after its header."""
+    room = limit * BYTES_PER_TOKEN
+    fitting = 0
+    for line in table:
+        room -= len(line.encode()) + 1
+        if room < 0:
+            break
+        fitting += 1
+    return max(0, fitting - 1)
+
+
 def capped(
     lines: Iterable[str], limit: int, narrow: str, total: int | None = None
 ) -> Iterator[str]:
@@ -27,9 +44,7 @@ def capped(
 
     Given their `total`, the lines that do not fit are never made.
     """
-    hint = "use --full, --fields or --query"
-    if narrow:
-        hint = f"narrow with {narrow}, or use --full"
+    hint = hint_for(narrow)
     room = limit * BYTES_PER_TOKEN
     footer_size = len(f"... 0000000 more; {hint}\n".encode())
     held: list[str] = []  # these fit only if no footer follows

@@ -69,7 +69,8 @@ def render(result: Result, options: Options, screen: Screen) -> Iterator[str]:
         return _lines(_outcome(result, screen))
     limit = cap(options, screen)
     if isinstance(result, Listing):
-        return _lines(_listing(result, options.top, limit, screen))
+        listing = _parted_listing if result.parted_by and result.items else _listing
+        return _lines(listing(result, options.top, limit, screen))
     return _lines(_report(result, limit, screen.painter))
 
 
@@ -184,12 +185,43 @@ def _listing(result: Listing, top: int | None, limit: int, screen: Screen) -> It
         yield f"... {len(result.items) - len(items)} more; raise --top"
 
 
+def _parts(items: Sequence[Row], key: str) -> dict[str, list[Row]]:
+    """The rows by their value of a key. Without a key they are one part."""
+    parts: dict[str, list[Row]] = {}
+    for item in items:
+        parts.setdefault(item[key] if key else "", []).append(item)
+    return parts
+
+
+def _top_rows(items: Sequence[Row], parted_by: str, top: int | None) -> list[Row]:
+    return [item for part in _parts(items, parted_by).values() for item in part[:top]]
+
+
+def _parted_listing(result: Listing, top: int | None, limit: int, screen: Screen) -> Iterator[str]:
+    """One table, in which no part's rows use up the room of another's."""
+    items = _top_rows(result.items, result.parted_by, top)
+    columns = [column for column in result.columns if not _is_blank(column, items)]
+    rows: list[Json] = []
+    footers = []
+    for name, part in _parts(result.items, result.parted_by).items():
+        cells = as_clock_times([_masked_cells(item, columns) for item in part[:top]])
+        count = narrow.rows_that_fit(text.table(cells, columns, None), limit) if limit else None
+        shown = cells[:count]
+        rows += shown
+        if more := len(part) - len(shown):
+            hint = "raise --top" if shown == cells else narrow.hint_for(result.narrow)
+            footers.append(f"... {more} more of {text.one_line(name)}; {hint}")
+    if rows:
+        yield from text.table(rows, columns, None if limit else screen.painter)
+    yield from footers
+
+
 def _narrowed(result: Result, options: Options, screen: Screen) -> Iterator[str]:
     data = to_json(result)
     done = isinstance(result, ChangeResult) or (isinstance(result, Report) and result.written)
     names = _field_names(options)
     if isinstance(result, Listing):
-        data["items"] = data["items"][: options.top]
+        data["items"] = _top_rows(data["items"], result.parted_by, options.top)
         if names:
             data["items"] = narrow.select(data["items"], names)
     elif names:
@@ -297,7 +329,7 @@ def described(result: ChangeResult, painter: Painter | None = None) -> Iterator[
         yield from painter.diff(diff) if painter else [diff]
     yield from sentences(_particulars(data), painter)
     if result.render and data.get("results"):
-        yield from map(text.safe, result.render(data["results"]))
+        yield from sentences(result.render(data["results"]), painter if result.is_prose else None)
     if "backtest" in data:
         from handrail_engine.twin.backtest.wording import all_lines
 

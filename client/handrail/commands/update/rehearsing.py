@@ -5,7 +5,7 @@ from typing import Annotated
 
 from handrail.context import ClientContext
 from handrail_commands.framework.command import Arg, Effect, command
-from handrail_commands.framework.results import Report
+from handrail_commands.framework.results import Look, Report
 from handrail_commands.verbs.twin import TWIN_SECONDS, twin_of
 from handrail_engine.errors import RefusedError, UsageError
 from handrail_engine.protocol.twin import CopyForRehearsal, Rehearsal
@@ -45,7 +45,9 @@ def rehearse(
             "Core does not read what a newer one has stored, so only an update can be rehearsed.",
         )
     report = rehearsal.rehearse(twin_of(ctx, old_version), twin_of(ctx, new_version), source)
-    return Report(report, _lines, report["skipped"], findings=bool(report["items"]))
+    return Report(
+        report, _lines, report["skipped"], findings=bool(report["items"]), look=Look.PROSE
+    )
 
 
 def _lines(report: Rehearsal) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from handrail_commands.framework.command import WRITE_SECONDS, Arg, Effect, command
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Change, Report
+from handrail_commands.framework.results import Change, Look, Report
 from handrail_commands.output.text import one_line
 from handrail_commands.verbs.twin import HaVersion, twin_of
 from handrail_engine.errors import HandrailError, RejectedError, UsageError
@@ -43,7 +43,9 @@ def check(ctx: Context, *, ha_version: HaVersion = "") -> Report:
         "skipped": [],
     }
     code = 0 if valid or ctx.options.exit_code else RejectedError.exit_code
-    return Report(data, _lines, reply["skipped"], findings=bool(items), exit_code=code)
+    return Report(
+        data, _lines, reply["skipped"], findings=bool(items), exit_code=code, look=Look.PROSE
+    )
 
 
 def _add_twins_check(ctx: Context, reply: ConfigCheck, ha_version: str) -> str | None:

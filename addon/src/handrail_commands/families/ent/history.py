@@ -17,7 +17,7 @@ from handrail_commands.verbs.arguments import Since, moment
 from handrail_commands.verbs.views import is_text, readable
 from handrail_engine.errors import UsageError
 from handrail_engine.ha.entities import is_entity_id
-from handrail_engine.protocol.common import Items, Skipped
+from handrail_engine.protocol.common import Skipped
 from handrail_engine.protocol.history import (
     EntityHistory,
     FindAnomalies,
@@ -90,13 +90,21 @@ def hist(
     )
     histories = ctx.query(request)["items"]
     narrow = "--since, --until or --resample"
+    top = ctx.options.top
+    lines = partial(
+        _history,
+        host=ctx.host,
+        charts=_charts(histories) if terminal else {},
+        for_more="--full shows them" if top is None else "raise --top",
+    )
     if len(targets) == 1:
-        shown = _cut(histories[0], ctx.options.top)
-        return Report(shown, partial(_history, host=ctx.host), narrow=narrow)
-    # Or the first entity's rows would use up the answer.
-    top = ctx.options.top or rows or None
+        return Report(_cut(histories[0], top), lines, narrow=narrow)
+    if top is None:  # or the first entity's rows would use up the answer
+        top = rows or None
     several = {"items": [_cut(history, top) for history in histories]}
-    return Report(several, partial(_histories, host=ctx.host), narrow=narrow)
+    return Report(
+        several, lambda shown: chain.from_iterable(map(lines, shown["items"])), narrow=narrow
+    )
 
 
 def _targets(words: Sequence[str]) -> list[str]:
@@ -125,15 +133,19 @@ def _cut(history: EntityHistory, top: int | None) -> _Shown:
     return {**history, "total": len(history["items"]), "items": items, "skipped": []}
 
 
-def _histories(data: Items[_Shown], *, host: Host) -> Iterator[str]:
-    for history in data["items"]:
-        yield from _history(history, host=host)
-        if older := history["total"] - len(history["items"]):
-            yield f"... {older} older; --full shows them"
+def _charts(histories: Sequence[EntityHistory]) -> dict[str, list[str]]:
+    """Each numeric entity's chart. It is of the whole period, however few rows are shown."""
+    return {
+        history["id"]: list(chart(history["items"]))
+        for history in histories
+        if "min" in history and len(history["items"]) > 1
+    }
 
 
-def _history(data: EntityHistory, *, host: Host) -> Iterator[str]:
-    if not data["items"]:
+def _history(
+    data: _Shown, *, host: Host, charts: dict[str, list[str]], for_more: str
+) -> Iterator[str]:
+    if not data["total"]:
         yield f"{data['id']} has no history in this period."
         return
     latest = f"{data['id']}: {_number(data['latest'])} {data['unit'] or ''}".strip()
@@ -147,15 +159,17 @@ def _history(data: EntityHistory, *, host: Host) -> Iterator[str]:
     yield from data["notes"]
     if data["statistics_until"]:
         yield f"Before {brief(data['statistics_until'])}: hourly long-term statistics"
-    if host.screen.terminal and "min" in data and len(data["items"]) > 1:
-        yield from chart(data["items"])
+    yield from charts.get(data["id"], ())
     if data["resample"]:
         yield f"{data['points']} values in steps of {span(data['resample'])}"
     rows = [_cells(item) for item in data["items"]]
     attributes = chain.from_iterable(item.get("attributes", ()) for item in data["items"])
     named = dict.fromkeys([*_COLUMNS, *attributes])
     columns = [column for column in named if _has_values(rows, column)]
-    yield from table(rows, columns, host.screen.painter, styled=False)
+    if rows:
+        yield from table(rows, columns, host.screen.painter, styled=False)
+    if older := data["total"] - len(rows):
+        yield f"... {older} older; {for_more}"
 
 
 def _has_values(rows: list[Json], column: str) -> bool:

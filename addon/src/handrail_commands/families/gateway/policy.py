@@ -5,7 +5,7 @@ from typing import Annotated
 
 from handrail_commands.framework.command import Arg, Effect, FileText, command
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Change, RawText, Report
+from handrail_commands.framework.results import Change, Look, RawText, Report
 from handrail_engine.errors import UsageError
 from handrail_engine.protocol.gateway import GetPolicy, GetVerdict, PolicyVerdict, SetPolicy
 from handrail_engine.protocol.requests import Where
@@ -57,7 +57,7 @@ def try_out(
         verdict = {"decision": "deny", "reasons": ["That is out of every agent's reach"]}
     else:
         verdict = ctx.query(GetVerdict(agent=agent, edits=made.to_wire(), text=file))
-    return Report(verdict, _verdict, findings=verdict["decision"] != "allow")
+    return Report(verdict, _verdict, findings=verdict["decision"] != "allow", look=Look.PROSE)
 
 
 def _verdict(verdict: PolicyVerdict) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from handrail_commands.framework.command import Effect, command
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Change, Report
+from handrail_commands.framework.results import Change, Look, Report
 from handrail_engine.protocol.gateway import GetHaUrl, HaUrl, SetHaUrl
 
 
@@ -14,14 +14,16 @@ def turn_on(ctx: Context) -> Change:
 
     That login is the user's whole login: approvals bind the model, not the assistant's provider.
     """
-    return Change([SetHaUrl(on=True)], render=lambda results: _lines(ctx, results[0]))
+    return Change(
+        [SetHaUrl(on=True)], render=lambda results: _lines(ctx, results[0]), is_prose=True
+    )
 
 
 @command("gateway url off", Effect.ACTION, "gateway url off")
 def turn_off(_ctx: Context) -> Change:
     """Stop serving MCP under Home Assistant's URL, and withdraw what its users have waiting."""
     advice = "An assistant keeps its login until you delete that under Profile > Security."
-    return Change([SetHaUrl(on=False)], render=lambda _: [advice])
+    return Change([SetHaUrl(on=False)], render=lambda _: [advice], is_prose=True)
 
 
 @command("gateway url show", Effect.READ, "gateway url show")
@@ -33,6 +35,7 @@ def show(ctx: Context) -> Report:
         lambda shown: _lines(ctx, shown),
         findings=bool(standing["problems"]),
         warnings=standing["warnings"] if standing["on"] else (),
+        look=Look.PROSE,
     )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from handrail_commands.framework.command import Arg, Effect, FileText, command
 from handrail_commands.framework.context import Context
-from handrail_commands.framework.results import Change, Listing, Report
+from handrail_commands.framework.results import Change, Listing, Look, Report
 from handrail_commands.output.text import cell
 from handrail_engine.errors import UsageError
 from handrail_engine.protocol.flows import (
@@ -74,7 +74,7 @@ def _states(results: list[FlowStep]) -> Iterator[str]:
 @command("integration add", Effect.CHANGE, "integration add group --confirm")
 def add(_ctx: Context, domain: Annotated[str, "the integration"]) -> Change:
     """Begin to set up an integration, and show its first step."""
-    return Change([StartFlow(target=domain)], render=_states)
+    return Change([StartFlow(target=domain)], render=_states, is_prose=True)
 
 
 @command("integration reconfigure", Effect.CHANGE, "integration reconfigure Lamps --options")
@@ -86,7 +86,7 @@ def reconfigure(
 ) -> Change:
     """Begin to change how an entry connects, and show the first step."""
     begin = StartFlow(target=entry, options=options, reconfigure=not options)
-    return Change([begin], render=_states)
+    return Change([begin], render=_states, is_prose=True)
 
 
 @command(
@@ -107,10 +107,10 @@ def step(
     """Answer a form, or name a menu's choice. Fields left out keep the value shown."""
     if not abort:
         answer = AnswerFlow(flow_id=flow, pairs=answers, text=file, unset=unset)
-        return Change([answer], render=_states)
+        return Change([answer], render=_states, is_prose=True)
     if answers or file or unset:
         raise UsageError("--abort takes no answers")
-    return Change([AbortFlow(flow_id=flow)], render=_states)
+    return Change([AbortFlow(flow_id=flow)], render=_states, is_prose=True)
 
 
 @command("integration flows", Effect.READ, "integration flows", "integration flows 01JB2")
@@ -119,4 +119,4 @@ def inspect(ctx: Context, flow: Annotated[str | None, "the flow's id"] = None) -
     if flow is None:
         columns = ("id", "handler", "name", "source", "step")
         return Listing(ctx.query(ListWaitingFlows()), columns, empty="No flow is waiting.")
-    return Report(ctx.query(InspectFlow(flow_id=flow)), _state, narrow="--query")
+    return Report(ctx.query(InspectFlow(flow_id=flow)), _state, narrow="--query", look=Look.PROSE)
