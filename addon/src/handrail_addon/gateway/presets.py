@@ -1,10 +1,12 @@
 """Ready-made policies, what a policy protects in one home, and what a new one gives up."""
 
+from collections.abc import Iterator
+
 from handrail_engine.ha.entities import domain_of
 from handrail_engine.protocol.gateway import Preset, ProtectedGroup
 
 from .home_index import HomeIndex
-from .policy import ALLOW, ASK, DEFAULT, DENY, Policy
+from .policy import ALLOW, ASK, DEFAULT, DENY, Policy, Rule
 from .policy_file import RULES, read
 from .reach.protected import Protected
 
@@ -73,7 +75,33 @@ def loosenings(old_text: str, new_text: str) -> list[str]:
             warnings.append(f"{name}: not protected. An allow rule lets agents act without you.")
         elif (was, decision) == (DENY, ASK):
             warnings.append(f"{name}: no longer refused. Agents may ask you.")
-    return warnings
+    if (old.default, new.default) == (DENY, ASK):
+        warnings.append("What no rule allows: no longer refused. Agents may ask you.")
+    return warnings + list(_weakened_rules(old, new))
+
+
+def _weakened_rules(old: Policy, new: Policy) -> Iterator[str]:
+    """Each `deny` and `ask` for which the new policy has no rule as wide and as strict."""
+    for rule in old.rules:
+        heirs = {heir.decision for heir in new.rules if _is_as_wide(heir, rule)}
+        if rule.decision == ALLOW or heirs & {DENY, rule.decision}:
+            continue
+        fields = "; ".join(f"{field} {', '.join(names)}" for field, names in rule.fields.items())
+        name = f"Rule {rule.number} ({rule.decision} {fields})"
+        if ASK in heirs:
+            yield f"{name}: no longer refused. Agents may ask you."
+        elif rule.decision == DENY:
+            yield f"{name}: removed or changed. Agents may get to do what it refused."
+        else:
+            yield f"{name}: removed or changed. An allow rule can let agents do that without you."
+
+
+def _is_as_wide(rule: Rule, other: Rule) -> bool:
+    """Whether it has all of the other's names and no further field, each of which narrows."""
+    return all(
+        field in other.fields and set(names).issuperset(other.fields[field])
+        for field, names in rule.fields.items()
+    )
 
 
 def protected_groups(survey: HomeIndex, policy: Policy) -> list[ProtectedGroup]:
