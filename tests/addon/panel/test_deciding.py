@@ -16,6 +16,15 @@ pytestmark = needs_chromium
 HURRY = "{ const {timeout} = AbortSignal; AbortSignal.timeout = (ms) => timeout.call(AbortSignal, ms / 8) } 0"
 COUNT = "script run count"
 NAVIGATE = "to => { history.pushState(null, '', to); dispatchEvent(new Event('location-changed')) }"
+LEFT_OF = """(element, word) => {
+    const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+    while (texts.nextNode() && !texts.currentNode.data.includes(word));
+    const range = new Range();
+    const start = texts.currentNode.data.indexOf(word);
+    range.setStart(texts.currentNode, start);
+    range.setEnd(texts.currentNode, start + word.length);
+    return range.getBoundingClientRect().x;
+}"""
 PLACES = (
     "[...document.querySelectorAll('article button')].map((each) => each.getBoundingClientRect().y)"
 )
@@ -254,7 +263,7 @@ def test_a_card_is_in_an_owners_words(rig, panel, agent, admin):
     expect(panel.card(garage).locator(".notice.warn")).to_contain_text(
         "one of your protected doors"
     )
-    expect(panel.card(edit)).to_contain_text("Turn on Porch (light.porch), when it runs later.")
+    expect(panel.card(edit)).to_contain_text("turn on Porch (light.porch), when it runs later.")
     expires = datetime.fromisoformat(admin.json("gateway show", named)["expires"])
     at_home = expires.astimezone(ZoneInfo("Pacific/Auckland"))
     expect(panel.card(named)).to_contain_text(f"Waits until {at_home.hour % 12 or 12}:{at_home:%M}")
@@ -371,3 +380,66 @@ def test_it_does_not_say_connected_while_core_is_down(rig, panel, agent):
     finally:
         rig.start_core()
     expect(panel.link).to_contain_text("Connected.")
+
+
+def test_an_edit_tells_its_new_steps_from_those_that_were_there(panel, agent):
+    step = "{action: script.count}"
+    added = agent.ask("auto set porch_light_at_dusk actions.+", step, "--confirm")
+    altered = agent.ask("auto set porch_light_at_dusk actions.0.data", "{flash: long}", "--confirm")
+    panel.open()
+
+    def effects(request):
+        return panel.card(request).locator("h4:text('It can also') + ul li")
+
+    expect(effects(added)).to_have_text(
+        [
+            "New or changed: run the script Count (script.count), when it runs later.",
+            "New or changed: count up Runs (counter.runs), through Count (script.count).",
+            "Already there: turn on Porch (light.porch), when it runs later.",
+        ]
+    )
+    expect(effects(altered)).to_have_text(
+        ["New or changed: turn on Porch (light.porch), when it runs later."]
+    )
+
+
+def test_an_action_goes_by_home_assistants_name_for_it(agent, admin):
+    def summary(line):
+        return admin.json("gateway show", agent.ask(f"svc call {line}"))["summary"]
+
+    assert summary("persistent_notification.dismiss_all") == (
+        "Run the action “Dismiss all persistent notifications” (persistent_notification.dismiss_all)."
+    )
+    assert summary("cover.close_cover_tilt entity_id=cover.garage --force").endswith(
+        "” (cover.close_cover_tilt) on Garage (cover.garage)."
+    )
+
+
+def test_right_to_left_names_keep_a_titles_words_in_order(panel, agent, admin, tmp_path):
+    first, second = "מטבח", "סלון"
+    script = tmp_path / "script.yaml"
+    script.write_text(f"alias: {first}, {second}\nsequence: [{{delay: 1}}]\n", "utf-8")
+    request = agent.ask("script create --confirm -f", script)
+    panel.open(size=DESKTOP)
+    title = panel.card(request).locator("h3")
+    lefts = [title.evaluate(LEFT_OF, word) for word in ("Create", first, second)]
+    assert lefts == sorted(lefts)
+
+    script.write_text("alias: Odd\nsequence: [{delay: 1}]  # \u202eevil\n", "utf-8")
+    admin("script create --confirm -f", script)
+    panel.tab("History")
+    panel.inside.locator("summary").first.click()
+    expect(panel.inside.locator(".added", has_text="evil")).to_contain_text("\\u202eevil")
+    admin("undo --confirm")
+
+
+def test_a_failed_run_goes_by_its_name(panel, agent, admin):
+    step = "{stop: Out of oil, error: true}"
+    admin("auto set porch_light_at_dusk actions.+", step, "--confirm")
+    request = agent.ask("auto trigger porch_light_at_dusk")
+    panel.open()
+    panel.button("Allow", panel.card(request)).click()
+    expect(panel.card(request).get_by_role("status")).to_contain_text(
+        "Failed. Porch light at dusk (automation.porch_light_at_dusk) did not do all its work"
+    )
+    admin("undo --confirm")

@@ -116,3 +116,10 @@ def test_an_agent_cannot_learn_a_buttons_name(rig, agent, shown):
         allow = buttons(shown(request, "Run"))["Allow"]
         heard = next(text for text in socket if request in text)
     assert allow.rpartition(":")[2] not in heard
+
+
+def test_a_right_to_left_name_is_isolated(rig, agent, shown):
+    rig.ws("config/entity_registry/update", entity_id="counter.runs", name="חדר 2")
+    request = agent.ask("svc call counter.increment entity_id=counter.runs")
+    assert "\u2067חדר 2\u2069" in shown(request, "חדר")["message"]
+    rig.ws("config/entity_registry/update", entity_id="counter.runs", name=None)

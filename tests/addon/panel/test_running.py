@@ -146,6 +146,9 @@ def test_a_preset_and_the_yaml_set_the_policy(rig, admin, agent, panel):
     assert agent(lamp, check=False).error["code"] == "denied"
     panel.button("Choose: Always ask").click()
     expect(panel.sheet.locator(".notice.warn")).to_contain_text("replaces your own policy")
+    expect(panel.sheet.locator(".notice.warn")).to_contain_text(
+        "Rule 1 (deny entity light.porch): removed or changed."
+    )
     panel.confirm("Save")
 
 
@@ -197,3 +200,18 @@ def test_outside_the_frontend_it_shows_nothing(rig, page):
         json.loads(page.request.get(f"{rig.ingress_url}/api/status").text())["class"] == "AuthError"
     )
     page.goto(f"{rig.url}/app/{rig.addon.slug}")
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("My helper", "no spaces"), ("Claude", "an agent claude already")]
+)
+def test_a_bad_agent_name_is_refused_at_its_field(agent, panel, name, words):
+    panel.open("Agents")
+    field = panel.inside.get_by_label("Its name")
+    field.fill(name)
+    panel.button("Make a token").click()
+    assert words in field.evaluate("field => field.validationMessage")
+    expect(panel.sheet).to_have_count(0)
+    field.fill("helper")
+    panel.button("Make a token").click()
+    expect(panel.sheet).to_contain_text("Admit helper")

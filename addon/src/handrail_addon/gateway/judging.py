@@ -13,6 +13,7 @@ from handrail_engine.util.masking import MASK
 from .coverage import Coverage
 from .deed import CONSENT, FOLLOWS, HAPPENS, Deed
 from .home_index import HomeIndex
+from .novelty import Novelty
 from .plain_words import PlainWords, why_it_waits
 from .policy import Policy, Verdict
 from .reach import Reach
@@ -46,7 +47,7 @@ def judge(plan: Plan, preview: Preview, policy: Policy) -> Judgement:
     consents = [Deed(CONSENT, subject=loss) for loss in losses]
     verdict = policy.judge(home.actor.name, deeds + consents)
     shown = list(filter(_is_worth_showing, deeds))
-    words = PlainWords(plan, survey, shown)
+    words = PlainWords(plan, survey, shown, Novelty(plan, survey, reach))
     view = {
         "title": plan.title,
         "losses": losses,

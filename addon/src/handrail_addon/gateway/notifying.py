@@ -167,13 +167,13 @@ def _whole_text(view: Json) -> str | None:
     text = "\n".join(map(wording.line, lines))
     if len(lines) > MOST_LINES or len(text) > ROOM or _MARKUP.search(text):
         return None
-    return text
+    return wording.isolated(text)
 
 
 def _news(row: Json, words: str) -> Json:
     """A notification without buttons."""
     summary = wording.line(row["view"].get("summary", row["title"]), ROOM // 2)
-    message = _MARKUP.sub(" ", f"{summary}\n{words}")
+    message = wording.isolated(_MARKUP.sub(" ", f"{summary}\n{words}"))
     title = f"{row['agent']} asked" if row["ended"] else f"{row['agent']} asks"
     return {"title": title, "message": message, "data": {}}
 

@@ -14,8 +14,10 @@ from handrail_engine.util.json import Json, encode
 from handrail_engine.util.masking import MASK
 from handrail_engine.util.prose import some
 
+from .action_names import ActionNames
 from .deed import FOLLOWS, UNKNOWN, Deed
 from .home_index import HomeIndex
+from .novelty import Novelty
 from .policy import JINJA, NO_RULE
 
 # How many things a sentence names, and how many characters of a call's values.
@@ -72,11 +74,13 @@ _THINGS = ("locks", "alarms", "doors", "valves", "sirens")
 class PlainWords:
     """Everything is named with its entity id too, as an agent may have chosen its name."""
 
-    def __init__(self, plan: Plan, survey: HomeIndex, deeds: list[Deed]) -> None:
+    def __init__(self, plan: Plan, survey: HomeIndex, deeds: list[Deed], novelty: Novelty) -> None:
         self._plan = plan
         self._survey = survey
         self._name = survey.named
         self._deeds = deeds
+        self._novelty = novelty
+        self._action_names = ActionNames(survey)
         self._calls: list[Json] = plan.draft.details.get("calls", [])
 
     def summary(self) -> str:
@@ -143,11 +147,22 @@ class PlainWords:
         effects = []
         if not self._is_only_calls():
             effects = list(map(_sentence, self._parts[_NAMED:]))
+        by_words: dict[str, list[Deed]] = {}
         for deed in self._deeds:
             is_told = deed.guard or deed.opaque or self._is_in_summary(deed)
             if deed.kind in ("call", "event") and not is_told:
-                effects.append(_sentence(self._doing(deed) + self._way(deed)))
-        return list(dict.fromkeys(effects))
+                by_words.setdefault(self._doing(deed) + self._way(deed), []).append(deed)
+        new = []
+        kept = []
+        others = []
+        for words, deeds in by_words.items():
+            if self._novelty.is_new(deeds):
+                new.append(_sentence(f"New or changed: {words}"))
+            elif self._novelty.is_kept(deeds):
+                kept.append(_sentence(f"Already there: {words}"))
+            else:
+                others.append(_sentence(words))
+        return list(dict.fromkeys([*effects, *new, *others, *kept]))
 
     def _is_in_summary(self, deed: Deed) -> bool:
         if deed.root is not None or not self._is_only_calls():
@@ -168,14 +183,18 @@ class PlainWords:
             return f"run the script {self._name(script)}"
         verb = action.partition(".")[2]
         if not things:
-            return _untargeted(action)
+            return _untargeted(action) or self._by_its_name(action)
         if pattern := _VERBS.get(action) or _VERBS.get(verb):
             return pattern.format(things)
         if verb in _PLAIN_VERBS:
             return f"{verb.replace('_', ' ')} {things}"
         if verb.startswith("set_"):
             return f"set the {verb.removeprefix('set_').replace('_', ' ')} of {things}"
-        return f"call {action} on {things}"
+        return f"{self._by_its_name(action)} on {things}"
+
+    def _by_its_name(self, action: str) -> str:
+        name = self._action_names.of(action)
+        return f"run the action “{name}” ({action})" if name else f"call {action}"
 
     def _call(self, call: Json, action: Action) -> str:
         words = self._verb(call["action"], some(map(self._name, call["entities"]), _NAMED))
@@ -283,7 +302,7 @@ def _untargeted(action: str) -> str:
         return f"work any {domain}"
     if domain == "notify":
         return f"send a message by {action}"
-    return _WITHOUT_TARGET.get(action, f"call {action}")
+    return _WITHOUT_TARGET.get(action, "")
 
 
 def _sentence(words: str) -> str:

@@ -10,6 +10,10 @@ from handrail_engine.util.json import Json
 _UNSEEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]"
 )
+# Words in a right-to-left script, with the numbers among and after them.
+# The same as in the panel's `bidi.js`.
+_RTL = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
+_RTL_RUN = re.compile(f"[{_RTL}](?:[ '\u200c\u200d-]*[{_RTL}0-9])*")
 _STATUS_WORDS = {
     RequestStatus.APPROVED: "Running",
     RequestStatus.REFUSED: "Not run",
@@ -40,6 +44,11 @@ def line(text: str, most: int | None = None) -> str:
     return text if most is None or len(text) <= most else f"{text[:most]}..."
 
 
+def isolated(text: str) -> str:
+    """Visible text in which a right-to-left name cannot reorder the words around it."""
+    return _RTL_RUN.sub("\N{RIGHT-TO-LEFT ISOLATE}\\g<0>\N{POP DIRECTIONAL ISOLATE}", text)
+
+
 def in_plain_words(view: Json, title: str) -> Json:
     """A view that has the parts for an owner, also if an earlier release stored it."""
     if "summary" in view:
@@ -68,6 +77,7 @@ def details(view: Json, *, most: int | None = None) -> str:
             lines += [f"- and {len(items) - most} more"] if most and len(items) > most else []
     if view["why"]:
         lines += ["", line(view["why"], most and 200)]
+    lines = list(map(isolated, lines))
     if view.get("diff") and not most:
         lines += ["", visible(view["diff"]).rstrip("\n")]
     return "\n".join(lines)

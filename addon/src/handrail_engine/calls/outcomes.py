@@ -92,7 +92,8 @@ class Runs:
         for cause, text in zip(causes, shown, strict=True):
             if stopped or cause.code in _FAILED or cause.in_action:
                 raise RejectedError(
-                    f"{runnable.id} did not do all its work: {text['message']}",
+                    f"{runnable.name} ({runnable.entity_id}) did not do all its work:"
+                    f" {text['message']}",
                     f"Any earlier steps did run. See `handrail trace show {short_id(trace)}`.",
                     code="run_failed",
                     causes=shown,

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from handrail_engine.errors import HandrailError
 from handrail_engine.ha.api import HA, Reply
 from handrail_engine.ha.entities import FAILED_STATES
+from handrail_engine.ha.translations import translations
 from handrail_engine.home import Home
 from handrail_engine.protocol.common import Items, Skipped
 from handrail_engine.protocol.health import (
@@ -130,7 +131,7 @@ def repairs(home: Home, request: ListRepairs) -> Items[Repair]:
         if request.ignored or not issue["ignored"]:
             issues.append(issue)
             domains.add(issue["domain"])
-    texts = _translations(home.ha, sorted(domains))
+    texts = translations(home.ha, "issues", sorted(domains))
     return {"items": sorted((_repair(issue, texts) for issue in issues), key=_gravest_first)}
 
 
@@ -138,15 +139,6 @@ def _gravest_first(repair: Repair) -> tuple[bool, int]:
     if repair["severity"] in _SEVERITIES:
         return repair["ignored"], _SEVERITIES.index(repair["severity"])
     return repair["ignored"], len(_SEVERITIES)
-
-
-def _translations(ha: HA, domains: list[str]) -> Json:
-    if not domains:
-        return {}
-    reply = ha.send(
-        "frontend/get_translations", language="en", category="issues", integration=domains
-    )
-    return dict(reply.result_or({}, "unknown_command").get("resources", {}))
 
 
 def _fix_descriptions(stem: str, texts: Json) -> list[str]:

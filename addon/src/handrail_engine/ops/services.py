@@ -8,6 +8,7 @@ from handrail_engine.changes.draft import Draft
 from handrail_engine.errors import RefusedError, RejectedError
 from handrail_engine.ha.actions import fields_of
 from handrail_engine.ha.entities import domain_of
+from handrail_engine.ha.translations import translations
 from handrail_engine.home import Home
 from handrail_engine.protocol.common import Items
 from handrail_engine.protocol.services import (
@@ -57,10 +58,7 @@ def show(home: Home, request: ShowAction) -> ActionDetails:
     """One action: its fields, targets and response."""
     name, about = find_action(home.ha.call("get_services"), request.action)
     domain, _, service = name.partition(".")
-    reply = home.ha.send(
-        "frontend/get_translations", language="en", category="services", integration=[domain]
-    )
-    texts = reply.result_or({}, "unknown_command").get("resources", {})
+    texts = translations(home.ha, "services", [domain])
     stem = f"component.{domain}.services.{service}"
     fields: list[ActionField] = []
     for key, field in fields_of(about).items():

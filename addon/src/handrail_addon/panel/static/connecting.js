@@ -6,6 +6,7 @@ import { hass } from "./frontend.js";
 import { confirmChange } from "./sheet.js";
 
 const PHONE = "notify.mobile_app_";
+const AGENT_NAME = /^[a-z0-9][a-z0-9_-]{0,31}$/;
 
 export function welcomeCard() {
   return make(
@@ -112,6 +113,14 @@ function freeName(agents) {
   return name;
 }
 
+/** Why the add-on would refuse a name, so that the form can say it before a sheet opens. */
+function faultOf(typed, agents) {
+  const name = typed.trim().toLowerCase();
+  if (!AGENT_NAME.test(name)) return "Use up to 32 of a to z, digits, - and _, with no spaces. Begin with a letter or digit.";
+  if (agents.some((agent) => agent.id === name)) return `There is an agent ${name} already. Revoke it, or use another name.`;
+  return "";
+}
+
 export function tokenCard(address, agents, after) {
   const card = make(
     "div.card",
@@ -126,10 +135,11 @@ export function tokenCard(address, agents, after) {
   }
   if (address) {
     const name = input({ value: freeName(agents), required: true, autocapitalize: "none" });
+    name.oninput = () => name.setCustomValidity(faultOf(name.value, agents));
     const known = new URL(hass().config.internal_url ?? location.href).hostname;
     const host = input({ value: known, required: true, autocapitalize: "none" });
     const fields = [make("label", "Its name", name), make("label", "Home Assistant's name on your network", host)];
-    card.append(form(fields, "Make a token", () => admit(name.value.trim(), host.value.trim(), after)));
+    card.append(form(fields, "Make a token", () => admit(name.value.trim().toLowerCase(), host.value.trim(), after)));
   }
   return card;
 }

@@ -1,5 +1,7 @@
 // What the views are made of. Everything from the add-on enters the page as text, never as markup.
 
+import { inOrder } from "./bidi.js";
+
 const MOST_HANG = 16;
 const PAGE_SIZE = 20;
 
@@ -14,7 +16,8 @@ export function make(selector, ...children) {
 export function fill(element, ...children) {
   const focused = document.activeElement;
   const hadFocus = element.contains(focused);
-  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  const shown = children.flat(Infinity).filter(Boolean);
+  element.replaceChildren(...shown.map((child) => (typeof child === "string" ? inOrder(child) : child)));
   if (hadFocus && !focused.isConnected) element.closest("[tabindex]")?.focus({ preventScroll: true });
   return element;
 }
