@@ -20,6 +20,7 @@ from .reach import Reach
 from .roots import Roots
 from .sealing import seal_of
 from .staleness import maybe_renamed
+from .unloaded import unloaded_templates
 
 _MASKED = "part of what it writes looks like a secret, and is masked here"
 
@@ -39,9 +40,11 @@ def judge(plan: Plan, preview: Preview, policy: Policy) -> Judgement:
     reach = Reach(survey, policy.restricts)
     roots = Roots(plan, survey, reach)
     deeds = reach.all_of(roots.own_steps()) + reach.set_off_by(roots.side_effects())
+    losses = [loss.message for loss in plan.losses]
     if _only_reads(plan):  # it changes no state, so nothing follows from its targets
         deeds = [deed for deed in deeds if deed.root is None]
-    losses = [loss.message for loss in plan.losses]
+    else:
+        losses += unloaded_templates(home, deeds)
     losses += Coverage(plan, policy).gains(home.actor.name)
     losses += maybe_renamed(survey, policy, home.actor.name, deeds)
     consents = [Deed(CONSENT, subject=loss) for loss in losses]

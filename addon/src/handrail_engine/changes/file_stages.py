@@ -17,6 +17,7 @@ from .checking import judge
 from .draft import Draft
 from .faults import Fault, Logged, alarm_withdrawn, capture_log, check_config, new_faults
 from .file_plan import FilePlan
+from .in_effect import in_effect_within, note_in_effect
 from .loaded import note_loaded
 from .verifying import settle, verify
 
@@ -33,7 +34,9 @@ class FileStages:
         self._logged: list[Logged] = []
         self._now: Running | None = None
         record.touched += [ref(entry) for entry in (*plan.impact.written, *plan.impact.removed)]
+        self._in_effect: list[str] = []
         if plan.running:
+            self._in_effect = in_effect_within(draft.home, draft.files)
             kept = baseline.recall(draft.home)
             self._is_baseline_kept = kept is not None
             self._set_baseline(self._timed_check() if kept is None else kept)
@@ -133,10 +136,12 @@ class FileStages:
 
     def verify(self) -> list[WrittenEntry]:
         """Return the written entries as HA now runs them; raise if it does not."""
+        home = self._draft.home
+        note_in_effect(home, self._draft.tree, set(self._in_effect) - set(self._plan.reloads))
         if self._now is None:
             return []
-        home = self._draft.home
         entries = verify(self._draft, self._plan, self._now, self._logged)
         writing.unregister(home.ha, self._now.ghosts(self._draft.registered))
         note_loaded(home, self._draft.tree, self._plan.reloads)
+        note_in_effect(home, self._draft.tree, self._plan.reloads)
         return entries

@@ -12,6 +12,7 @@ from handrail_engine.changes.effects.view import View
 from handrail_engine.changes.faults import check_config, distinct
 from handrail_engine.changes.file_plan import FilePlan
 from handrail_engine.changes.impact import Impact, entries_of
+from handrail_engine.changes.in_effect import note_in_effect
 from handrail_engine.changes.loaded import needless, note_loaded, unedited
 from handrail_engine.changes.notices import Notice
 from handrail_engine.changes.reloads import reload_action, reload_order, reloadable
@@ -179,6 +180,7 @@ def do_reload(home: Home, request: RunReload) -> Nothing:
     guard.reload(domains)
     if home.has_files:
         note_loaded(home, home.tree, domains)
+        note_in_effect(home, home.tree, domains)
         running = Running.read(home.ha)
         entries = entries_of(home.tree, domains).values()
         known = [entry for entry in entries if entry.key and not entry.key.startswith("!")]

@@ -3,6 +3,7 @@
 from handrail_engine.changes.effects.runnables import Runnables
 from handrail_engine.changes.effects.view import View
 from handrail_engine.changes.impact import entries_of
+from handrail_engine.changes.in_effect import has_hidden_id
 from handrail_engine.changes.loaded import unedited
 from handrail_engine.changes.reloads import reloadable
 from handrail_engine.changes.restarts import needing_restart
@@ -61,14 +62,14 @@ class Drift:
             outdated.difference_update(running.candidates(entry))
         leftovers = set(outdated)
         # What an unread file or a tagged id hides is not missing.
-        if not self._home.tree.skipped and not any(map(_has_hidden_id, entries)):
+        if not self._home.tree.skipped and not any(map(has_hidden_id, entries)):
             leftovers.update(running.without_entry(KIND_OF_DOMAIN, entries))
         for entity_id in sorted(leftovers):
             self._add("entity", entity_id, "", "HA runs it, and it is not in the files")
 
     def _difference(self, entry: Entry, outdated: set[str]) -> str:
         running = self._view.running
-        if running.disabled(entry) or _has_hidden_id(entry):
+        if running.disabled(entry) or has_hidden_id(entry):
             return ""
         if not running.runs(entry):
             can_be_found = entry.key or (entry.kind != "template" and entry.name)
@@ -144,9 +145,3 @@ def _files_of(section: Section) -> set[str]:
         if key != "packages":
             files.update(scalar.file for scalar in spot.scalars())
     return files
-
-
-def _has_hidden_id(entry: Entry) -> bool:
-    return str(entry.key).startswith("!") or (
-        entry.kind == "template" and entry.slot is entry.block_slot
-    )

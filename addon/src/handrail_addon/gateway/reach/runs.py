@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from handrail_addon.gateway.deed import UNKNOWN, Deed
 from handrail_addon.gateway.home_index import HomeIndex
+from handrail_engine.changes.in_effect import is_in_effect
 from handrail_engine.ha.entities import domain_of
 
 from .calls import MAKERS, Calls
@@ -87,17 +89,22 @@ class Runs:
         return Deed("call", action, member, level=call.level, value=call.value, via=call.entity)
 
     def _of_scene(self, call: Deed) -> Iterator[Deed]:
-        """The states come from the files; of a member that is not there, they are not known."""
+        """The states come from the files. They are not known if HA may run other ones."""
         members = self._survey.members(call.entity)
         if not members:
             yield replace(call, opaque="what it sets cannot be read", via="")
         applying = Deed("call", "scene.apply", via=call.entity)
         stated: list[Deed] = []
-        for states in self._configs.scenes.get(call.entity, ()):
-            stated += self._calls.of_scene(applying, states)
+        if self._are_scenes_in_effect:
+            for states in self._configs.scenes.get(call.entity, ()):
+                stated += self._calls.of_scene(applying, states)
         yield from (deed for deed in stated if deed.entity in members)
         unstated = set(members) - {deed.entity for deed in stated}
         yield from self._calls.of_scene(applying, sorted(unstated))
+
+    @cached_property
+    def _are_scenes_in_effect(self) -> bool:
+        return is_in_effect(self._survey.home, "scene")
 
     def _of_definition(self, call: Deed, definition: Definition, verbs: set[str]) -> Iterator[Deed]:
         entity = call.entity

@@ -1,0 +1,124 @@
+"""Whether HA runs the templates and scenes that the files have, for which it has no API.
+
+A reload makes each of their entities anew. So a state that is older than an edit shows that the
+edit is not loaded, and so does a history without a gap.
+"""
+
+import hashlib
+import time
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from weakref import WeakKeyDictionary
+
+from handrail_engine.changes.effects.view import View
+from handrail_engine.checks.legacy import made_by_legacy
+from handrail_engine.errors import HandrailError
+from handrail_engine.home import Home
+from handrail_engine.home.running import platform
+from handrail_engine.tree import Entry, Tree
+from handrail_engine.util.times import iso
+
+from .loaded import last_edit
+
+_DOMAINS = ("template", "scene")
+_KIND = "in_effect"
+# What the recorder has for an entity that a reload has taken away.
+_GAPS = ("unavailable", "", None)
+# For a tree, the domains that were found in effect, and how new its files then were.
+_FOUND: WeakKeyDictionary[Tree, dict[str, int]] = WeakKeyDictionary()
+
+
+def is_in_effect(home: Home, domain: str) -> bool:
+    """Whether HA has loaded a domain as the files now have it, as far as that can be shown."""
+    found = _FOUND.setdefault(home.tree, {})
+    try:
+        times = [(home.folder.root / name).stat().st_ctime_ns for name in home.tree.files]
+        newest = max(times, default=0)
+        if found.get(domain) == newest:
+            return True
+        if not _is_loaded(View(home, home.states, home.tree, home.tree), domain):
+            return False
+    except FileNotFoundError:  # it has gone since the tree was read
+        return False
+    note_in_effect(home, home.tree, [domain])
+    found[domain] = newest
+    return True
+
+
+def in_effect_within(home: Home, files: Collection[str]) -> list[str]:
+    """The domains that have a part in some files, and are in effect."""
+    domains = []
+    for domain in _DOMAINS:
+        holders = {section.file for section in home.tree.sections(domain)}
+        holders.update(entry.file for entry in home.tree.entries(domain))
+        if not holders.isdisjoint(files) and is_in_effect(home, domain):
+            domains.append(domain)
+    return domains
+
+
+def note_in_effect(home: Home, tree: Tree, domains: Iterable[str]) -> None:
+    """Remember it, so that an edit of something else in the same files raises no doubt."""
+    for domain in set(domains).intersection(_DOMAINS):
+        with suppress(HandrailError):  # without the note there is only more doubt
+            home.journal.keep(_KIND, domain, {"digest": _digest(tree, domain), "time": time.time()})
+
+
+def has_hidden_id(entry: Entry) -> bool:
+    """Whether a tag or a blueprint keeps an entry from being matched with its entity."""
+    return str(entry.key).startswith("!") or (
+        entry.kind == "template" and entry.slot is entry.block_slot
+    )
+
+
+def _digest(tree: Tree, domain: str) -> str:
+    return hashlib.sha256(repr(tree.domains().get(domain)).encode()).hexdigest()
+
+
+def _is_loaded(view: View, domain: str) -> bool:
+    home = view.home
+    running = view.from_yaml(platform(domain), "scene" if domain == "scene" else "")
+    oldest = min(running, key=lambda entity: view.states[entity]["last_changed"], default=None)
+    noted = home.journal.kept(_KIND).get(domain)
+    if noted is None or noted["time"] < view.started:
+        if _runs_more_than_the_files(view, domain):
+            return False
+        edited = last_edit(home, domain)
+    elif noted["digest"] != _digest(home.tree, domain):
+        edited = max(last_edit(home, domain), noted["time"])  # the edited file may be gone
+    elif oldest is None or _was_made_anew(view, oldest, since=noted["time"]) is False:
+        return True
+    else:  # an edit may have been loaded since, and then taken back only in the files
+        edited = last_edit(home, domain)
+        if edited < noted["time"]:
+            return True
+    if edited < view.started:
+        return True
+    return oldest is not None and _was_made_anew(view, oldest, since=edited) is not False
+
+
+def _runs_more_than_the_files(view: View, domain: str) -> bool:
+    tree = view.home.tree
+    entries = tree.entries(domain)
+    if tree.skipped or any(map(has_hidden_id, entries)):
+        return False
+    extra = set(view.running.without_entry([domain], entries))
+    return bool(extra and extra - made_by_legacy(view.home, tree, view.running))
+
+
+def _was_made_anew(view: View, entity_id: str, *, since: float) -> bool | None:
+    """None if it has changed since then, and the recorder cannot say how."""
+    changed = view.states[entity_id]["last_changed"]
+    if changed < since:
+        return False
+    history = view.ha.send(
+        "history/history_during_period",
+        entity_ids=[entity_id],
+        start_time=iso(since),
+        minimal_response=True,
+        no_attributes=True,
+    )
+    rows = history.result_or({}, "unknown_command").get(entity_id, [])
+    if any(row["s"] in _GAPS and row["lu"] > since for row in rows):
+        return True
+    is_recorded = any(row["lu"] <= since for row in rows)
+    return False if is_recorded else None

@@ -1,0 +1,124 @@
+"""Files that were edited and not reloaded must not hide what Home Assistant would really do."""
+
+import pytest
+
+from tests.addon.gateway.parties import Party
+from tests.support import until
+
+MAIN = """
+recorder: {commit_interval: 0}
+history:
+input_boolean: {bolt: {initial: true}, gate: , lamp: , chime: }
+scene: !include scenes.yaml
+template:
+  - lock:
+      - name: Front door
+        unique_id: front_door
+        state: "{{ is_state('input_boolean.bolt', 'on') }}"
+        lock: {action: input_boolean.turn_on, entity_id: input_boolean.bolt}
+        unlock: {action: input_boolean.turn_off, entity_id: input_boolean.bolt}
+  - cover:
+      - name: Gate
+        unique_id: gate
+        device_class: gate
+        state: "{{ is_state('input_boolean.gate', 'on') }}"
+        open_cover: {action: input_boolean.turn_on, entity_id: input_boolean.gate}
+        close_cover: {action: input_boolean.turn_off, entity_id: input_boolean.gate}
+  - button:
+      - name: Buzzer
+        unique_id: buzzer
+        press: {action: lock.unlock, entity_id: lock.front_door}
+  - triggers: {trigger: state, entity_id: input_boolean.chime}
+    actions: {action: lock.unlock, entity_id: lock.front_door}
+    sensor: {name: Chimed, unique_id: chimed, state: "{{ now().timestamp() }}"}
+"""
+HARMLESS = MAIN.replace("lock.unlock, entity_id: lock.front_door", "input_boolean.turn_on, entity_id: input_boolean.lamp")  # fmt: skip
+SCENES = "- {id: evening, name: Evening, entities: {cover.gate: open}}\n"
+PRESS = "svc call button.press entity_id=button.buzzer"
+CHIME = "svc call input_boolean.toggle entity_id=input_boolean.chime"
+LAMP = "svc call input_boolean.toggle entity_id=input_boolean.lamp"
+EVENING = "svc call scene.turn_on entity_id=scene.evening"
+
+
+@pytest.fixture(scope="module")
+def rig(make_rig):
+    return make_rig({"configuration.yaml": MAIN, "scenes.yaml": SCENES})
+
+
+@pytest.fixture(scope="module")
+def admin(rig):
+    admin = Party(rig.dir)
+    admin("gateway policy set -f - --confirm", stdin="rules: [allow: {action: '*'}]")
+    return admin
+
+
+@pytest.fixture(scope="module")
+def agent(admin, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("agent")
+    admin("gateway agent add claude --out", folder)
+    return Party(folder)
+
+
+def call(rig, action, **data):
+    rig.rest("POST", f"/api/services/{action.replace('.', '/')}", data)
+
+
+def edit(rig, name, old, new):
+    path = rig.config_dir / name
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def decision(admin, line):
+    return admin.json("gateway policy test", line)["decision"]
+
+
+def test_handrails_own_edit_of_the_same_file_raises_no_doubt(rig, admin, agent):
+    admin("config write configuration.yaml -f - --confirm", stdin=f"{MAIN}\n# Tidied\n")
+    assert agent.json(f"--no-wait {LAMP}")["status"] == "done"
+
+
+def test_nor_does_an_edit_by_hand_of_something_else(rig, admin, agent):
+    edit(rig, "configuration.yaml", "# Tidied", "# Tidied again")
+    assert agent.json(f"--no-wait {LAMP}")["status"] == "done"
+
+
+def test_calls_wait_while_ha_runs_other_templates_than_the_files_have(rig, admin, agent):
+    assert decision(admin, PRESS) == decision(admin, CHIME) == "deny"
+    (rig.config_dir / "configuration.yaml").write_text(HARMLESS)
+    answers = [agent.json(f"--no-wait {line}") for line in (PRESS, CHIME)]
+    assert rig.state("lock.front_door")["state"] == "locked"
+    for answer in answers:
+        assert "config reload template" in admin("gateway show", answer["id"]).out
+        admin("gateway deny", answer["id"])
+
+    call(rig, "template.reload")
+    until(lambda: decision(admin, PRESS) == "allow", "the reload is recorded")
+    call(rig, "input_boolean.turn_off", entity_id="input_boolean.lamp")
+    agent(PRESS)
+    states = [rig.state(entity)["state"] for entity in ("input_boolean.lamp", "lock.front_door")]
+    assert states == ["on", "locked"]
+
+
+def test_an_edit_that_was_loaded_and_taken_back_only_in_the_files(rig, admin, agent):
+    path = rig.config_dir / "configuration.yaml"
+    path.write_text(MAIN)
+    call(rig, "template.reload")
+    path.write_text(HARMLESS)
+    until(lambda: decision(admin, PRESS) == "ask", "the reload is recorded")
+    agent.ask(PRESS)
+    assert rig.state("lock.front_door")["state"] == "locked"
+    admin("config reload template")
+    assert decision(admin, PRESS) == "allow"
+
+
+def test_a_scene_that_is_not_reloaded_may_set_any_state(rig, admin, agent):
+    edit(rig, "scenes.yaml", "open", "closed")
+    # Now no scene's state is older than the edit, and only its history shows no reload.
+    call(rig, "scene.turn_on", entity_id="scene.evening")
+    call(rig, "input_boolean.turn_off", entity_id="input_boolean.gate")
+    answer = agent.json(f"--no-wait {EVENING}")
+    assert (rig.state("cover.gate")["state"], answer["status"]) == ("closed", "pending")
+    assert decision(admin, LAMP) == "allow"
+    call(rig, "scene.reload")
+    until(lambda: decision(admin, EVENING) == "allow", "the reload is recorded")
