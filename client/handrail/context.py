@@ -18,7 +18,7 @@ from handrail_commands.framework.results import Change
 from handrail_engine.errors import HandrailError, NoAddonError, RefusedError, UsageError
 from handrail_engine.ha.api import HA
 from handrail_engine.protocol.reports import OpenRequest, Outcome, Preview
-from handrail_engine.protocol.requests import Holds, Query, Where
+from handrail_engine.protocol.requests import Query, Where
 from handrail_engine.util import zones
 from handrail_engine.util.json import Json
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 TABLE = CommandTable(SHARED_FAMILIES, "handrail.commands")
 _NOT_ASKED: Any = object()
+_THERE_BUT_SILENT = ("stopped", "not_listening", "cannot_dial")
 
 
 def _named(home: "Home", name: str) -> "Home":
@@ -147,14 +148,15 @@ class ClientContext(Context):
         answer: Reply = self._ask_addon(self._place_of(request), "/api/query", body)
         if answer is not _NOT_ASKED:
             return answer
-        if request.runs_in is Where.ADDON_FIRST and request.holds is not Holds.RELAYED:
-            self._require_masking()
+        self._require_masking(request.runs_in)
         return super().query(request)
 
-    def _require_masking(self) -> None:
-        """Only the add-on knows the home's secrets, which a trace or a log may hold."""
+    def _require_masking(self, where: Where) -> None:
+        """Only the add-on knows the home's secrets, which a state, a trace or a log may hold."""
         absence = self.no_addon
-        if self.host.for_model and absence and absence.code in ("stopped", "not_listening"):
+        if where is Where.CLIENT_ONLY or not self.host.for_model:
+            return
+        if absence and absence.code in _THERE_BUT_SILENT:
             message = f"{absence.message}, and without it this answer could show secrets"
             raise NoAddonError(message, absence.hint, code=absence.code)
 
@@ -174,7 +176,10 @@ class ClientContext(Context):
         if change.folder:
             return self._in_folder(change.folder).preview(change._replace(folder=None))
         preview: Preview = self._ask_addon(change.runs_in, "/api/plan", {"edits": change.to_wire()})
-        return super().preview(change) if preview is _NOT_ASKED else preview
+        if preview is not _NOT_ASKED:
+            return preview
+        self._require_masking(change.runs_in)
+        return super().preview(change)
 
     def apply(self, change: Change, plan: str = "") -> Outcome:
         """Make a change."""
@@ -182,6 +187,7 @@ class ClientContext(Context):
             return self._in_folder(change.folder).apply(change._replace(folder=None), plan)
         # Once the write is sent there is no falling back, so first see that the add-on answers.
         if self._ask_addon(change.runs_in, "/api/status", None) is _NOT_ASKED:
+            self._require_masking(change.runs_in)
             outcome = super().apply(change, plan)
             if self.options.config_dir:
                 outcome["details"]["config_dir"] = self.options.config_dir

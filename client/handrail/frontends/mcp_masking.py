@@ -8,7 +8,7 @@ from typing import Any, Self
 from handrail.context import ClientContext
 from handrail.transport.connection import Connection
 from handrail_commands.framework.host import Host
-from handrail_commands.framework.options import Options
+from handrail_commands.framework.invocation import Invocation
 from handrail_commands.framework.results import (
     ChangeResult,
     Listing,
@@ -25,6 +25,7 @@ _SECONDS = 30
 _LAST_WORD_SECONDS = 5
 # Of a stream's items, so many share a round trip.
 _BATCH = 100
+_ABOUT_ADDON = ("companion status", "companion logs")
 _SHOWN_FIELDS = ("items", "data", "text", "extra", "skipped", "warnings")
 
 
@@ -32,8 +33,11 @@ class Masking:
     """Around one MCP call, whose errors it masks too."""
 
     def __init__(
-        self, options: Options, host: Host, connect: Callable[[], Connection], line: str
+        self, invocation: Invocation, host: Host, connect: Callable[[], Connection], line: str
     ) -> None:
+        options = invocation.options
+        # These say why the add-on is silent, so they must answer without it.
+        self._is_about_addon = invocation.command.name in _ABOUT_ADDON
         self._ctx = ClientContext(options, host, connect, _SECONDS)
         self._said = f"{line}\n{host.sent_text() or ''}"
         # Asked for now: later it would drop the subscription that a stream is reading.
@@ -65,7 +69,7 @@ class Masking:
         if isinstance(result, ChangeResult):
             return result._replace(data=self._insist(dict(result.data), "change"))
         parts = {name: getattr(result, name) for name in _SHOWN_FIELDS if hasattr(result, name)}
-        if isinstance(result, Report) and result.written:
+        if self._is_about_addon or (isinstance(result, Report) and result.written):
             return result._replace(**self._insist(parts, "answer"))
         from_files = isinstance(result, RawText | Listing) and self._ctx.options.config_dir
         return result._replace(**self._ask(parts, "stored text" if from_files else "answer"))

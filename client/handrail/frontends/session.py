@@ -48,7 +48,7 @@ class Session:
         try:
             with context.explaining():
                 if host.for_model:
-                    with Masking(options, host, connect, line) as masking:
+                    with Masking(invocation, host, connect, line) as masking:
                         yield masking.result(run(invocation, context))
                 else:
                     yield run(invocation, context)

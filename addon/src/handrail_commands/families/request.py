@@ -22,6 +22,7 @@ from handrail_engine.protocol.tools import (
     GetServices,
     GetState,
     GetStates,
+    RenderForModel,
     RenderTemplate,
 )
 from handrail_engine.util.names import pick
@@ -83,7 +84,11 @@ def _read(ctx: Context, edit: Edit) -> Report:
             return tool_result(as_outcome(result.data))
         return Report({"status": ReportStatus.DONE, **result.data["results"][0]})
     if isinstance(edit, RenderTemplate) and not ctx.is_agent:
-        return Report({"status": ReportStatus.DONE, "result": ctx.ha.render(edit.template)})
+        if ctx.host.for_model:
+            value = ctx.query(RenderForModel(template=edit.template))["result"]
+        else:
+            value = ctx.ha.render(edit.template)
+        return Report({"status": ReportStatus.DONE, "result": value})
     outcome = ctx.apply(Change([edit]))
     ctx.host.progress("")
     return tool_result(outcome)

@@ -9,7 +9,7 @@ from handrail_commands.output.text import as_json
 from handrail_commands.verbs.entries import Kind, edit_verbs, ls_verb
 from handrail_engine.errors import UsageError
 from handrail_engine.protocol.reports import ReportStatus
-from handrail_engine.protocol.tools import RenderTemplate
+from handrail_engine.protocol.tools import RenderForModel, RenderTemplate
 from handrail_engine.util.masking import mask_keys
 
 KIND = Kind("tpl", "template", "template entity", "dew_point", "unit_of_measurement", "°C")
@@ -35,6 +35,8 @@ def evaluate(
         if outcome["status"] != ReportStatus.DONE:
             return ChangeResult(outcome)
         value = outcome["results"][0]["result"]
+    elif ctx.host.for_model:
+        value = ctx.query(RenderForModel(template=source))["result"]
     else:
         value = mask_keys(ctx.ha.render(source))
     text = as_json(value) if isinstance(value, dict | list) else str(value)

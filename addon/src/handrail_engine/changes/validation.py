@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from handrail_engine.checks.exposure import exposed_by
 from handrail_engine.errors import RejectedError
 from handrail_engine.ha.api import HA, Reply, batches, rendered
 from handrail_engine.home.running import Running
@@ -12,6 +13,7 @@ from handrail_engine.tree import Entry, Tag
 from handrail_engine.tree.entries import ref
 from handrail_engine.util.json import Json
 from handrail_engine.util.masking import leaves
+from handrail_engine.util.prose import some
 from handrail_engine.util.syntax import PART_KEYS
 from handrail_engine.util.templates import is_template
 
@@ -35,6 +37,8 @@ def validate(draft: Draft, impact: Impact, running: Running, actions: set[str]) 
     # Reasons are masked below; a substituted blueprint must reach HA as it is.
     ha = draft.home.ha.unmasked()
     written = impact.written
+    if draft.home.actor.model and not draft.home.actor.agent:
+        _withhold_exposing(draft, impact)
     for batch in batches(written, 100):  # an entry takes several commands
         for entry, reason in schema_faults(ha, batch):
             _reject(draft, entry, reason)
@@ -49,6 +53,17 @@ def validate(draft: Draft, impact: Impact, running: Running, actions: set[str]) 
             alone = len(written) == 1 and not draft.writes and not draft.spares_idle
             _try_state(draft, entry, was, binding=alone, show=len(written) <= _STATES_SHOWN)
     _check_secrets(draft, written)
+
+
+def _withhold_exposing(draft: Draft, impact: Impact) -> None:
+    """A preview must not show a model what its own Jinja makes of a masked value."""
+    texts: set[str] = set()
+    for entry in impact.written:
+        if entry.kind == "template":
+            texts.update(filter(is_template, leaves([entry.value, shared_block(entry)])))
+    if exposed := exposed_by(draft.home, texts):
+        draft.home.renders = False
+        draft.notes.append(f"Not rendered, as it could read a masked value of {some(exposed)}.")
 
 
 def schema_faults(ha: HA, entries: Iterable[Entry]) -> Iterator[tuple[Entry, str]]:

@@ -122,6 +122,14 @@ class RenderTemplate(Edit):
     template: str
 
 
+class RenderForModel(Query[RenderResult]):
+    """Render the Jinja of a model that is behind no gateway."""
+
+    op = "rendering.for_model"
+
+    template: str
+
+
 class RunRender(Act[RenderResult]):
     """Have HA render Jinja."""
 

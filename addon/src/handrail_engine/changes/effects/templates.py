@@ -53,7 +53,7 @@ class Jinja:
         """The text, after a definition of each variable that is a template itself."""
         lines = []
         for name, value in self.variables.items():
-            if not is_template(value):
+            if not is_template(value) or not str(name).isidentifier():
                 continue
             if expression := re.fullmatch(r"\s*\{\{-?((?:(?!\{\{).)*?)-?\}\}\s*", value, re.DOTALL):
                 lines.append(f"{{% set {name} = {expression[1]} %}}")
@@ -149,7 +149,6 @@ def _result_of(event: Json | None) -> Any:
 
 def first_results(view: View, templates: Sequence[Jinja]) -> list[Json | None]:
     """The first event of each template, with its result and listeners; None if it fails."""
-    """HA's first event for each template; None for one that fails."""
     keys = []
     due = {}
     for jinja in templates:

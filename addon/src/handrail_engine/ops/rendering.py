@@ -1,0 +1,20 @@
+"""Jinja that a model has written."""
+
+from handrail_engine.checks.exposure import exposed_by
+from handrail_engine.errors import RefusedError
+from handrail_engine.home import Home
+from handrail_engine.protocol.tools import RenderForModel, RenderResult
+from handrail_engine.util.prose import some
+
+
+@RenderForModel.handler
+def for_model(home: Home, request: RenderForModel) -> RenderResult:
+    """Render a template, unless it could read something that a mask would no longer fit."""
+    if exposed := exposed_by(home, [request.template]):
+        raise RefusedError(
+            f"This template could read a masked value of {some(exposed)}, so it was not rendered",
+            "Name the entities or the domain that it needs, or take single fields with"
+            " `selectattr` and `map(attribute=...)`. The user can render it at a shell.",
+            code="masked_value",
+        )
+    return {"result": home.ha.render(request.template)}
