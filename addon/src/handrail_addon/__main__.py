@@ -14,7 +14,6 @@ from handrail_engine import __version__
 
 from .addon import ADDON
 from .app import make_app
-from .gateway.agents import prepare_for_backups
 from .settings import Settings, read_settings
 from .tunnel_setup import lifeline
 
@@ -38,7 +37,9 @@ async def serve(settings: Settings) -> None:
             runner.app[ADDON].start_gateway = partial(_start_gateway, runner.app, parts)
             if settings.options.get("gateway", {}).get("enabled"):
                 await _start_gateway(runner.app, parts)
-            else:
+            elif (settings.data_dir / "gateway.db").exists():
+                from .gateway.agents import prepare_for_backups
+
                 prepare_for_backups(settings.data_dir)
             await parts.enter_async_context(lifeline(runner))
             await stop.wait()

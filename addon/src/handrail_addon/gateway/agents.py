@@ -82,12 +82,10 @@ class Agents:
 
 def prepare_for_backups(data_dir: Path) -> None:
     """While the gateway is off: a backup made now must not vouch for its agents either."""
-    database = data_dir / "gateway.db"
-    if database.exists():
-        try:
-            Agents(Store(database), data_dir)
-        except HandrailError as error:
-            _LOGGER.warning("%s", error.message)
+    try:
+        Agents(Store(data_dir / "gateway.db"), data_dir)
+    except (HandrailError, OSError) as error:
+        _LOGGER.warning("Cannot open the gateway's database: %s", error)
 
 
 def _read(path: Path) -> frozenset[str]:
