@@ -37,6 +37,7 @@ def follower_losses(ripple: Ripple) -> Iterator[Loss]:
     }
     for entity_id in sorted(ripple.reached):
         yield from _statistics_losses(ripple, entity_id)
+        yield from _measurement_losses(ripple, entity_id)
         derivation = ripple.latest(entity_id)
         if derivation and (check := checks.get(derivation.platform)):
             yield from check(ripple, derivation)
@@ -59,6 +60,26 @@ def _statistics_losses(ripple: Ripple, entity_id: str) -> Iterator[Loss]:
         reason = ""
     if reason and _is_recorded(view, entity_id):
         message = f"The long-term statistics of {entity_id} would gain a false amount: {reason}"
+        yield Loss("statistics", entity_id, message)
+
+
+def _measurement_losses(ripple: Ripple, entity_id: str) -> Iterator[Loss]:
+    """However briefly a value is shown, it can become the hour's minimum or maximum."""
+    view = ripple.view
+    if view.attributes(entity_id).get("state_class") != "measurement":
+        return
+    shake = ripple.shake(entity_id)
+    if shake is None or not shake.culprit:
+        return
+    amounts = _passing_amounts(shake)
+    false = sorted(set(amounts) - {number(shake.before), number(shake.after)})
+    is_unforeseeable = not amounts and ANY in shake.passing
+    if (false or is_unforeseeable) and _is_recorded(view, entity_id):
+        shown = f"shows {false[0]:g}" if false else "may show a false value"
+        message = (
+            f"The long-term statistics of {entity_id} would keep a false minimum or maximum:"
+            f" it {shown} for a moment. {_cure(ripple, shake.culprit)}"
+        )
         yield Loss("statistics", entity_id, message)
 
 
