@@ -62,7 +62,9 @@ def in_the_ui(do, rig):
 def test_a_push_names_what_it_deletes(cli, checkout):
     (checkout / "automations.yaml").write_text("")
     shown = cli("config", "push", checkout).out
-    assert "warning: This deletes automation hall_light_on_motion, " in shown
+    assert (
+        "loss: This deletes 3 of 3 in automations.yaml: automation hall_light_on_motion, " in shown
+    )
 
 
 def test_edits_on_both_sides_are_merged(do, rig, checkout, in_the_ui):

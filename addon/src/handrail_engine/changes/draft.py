@@ -49,6 +49,8 @@ class Draft:
         self.details: Json = {}
         self.is_undo = False
         self.undoes = ""
+        # A file gets text of the caller's, which may leave out entries that nobody has named.
+        self.replaces_text = False
         # Files are copied into a local folder as they are, sound or not.
         self.is_copy = False
         # An undo may bring back the faults, and the idle entries, that its change found.

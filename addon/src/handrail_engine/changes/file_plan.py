@@ -15,6 +15,7 @@ from handrail_engine.tree.legacy import legacy_blocks
 from handrail_engine.util.json import Json
 from handrail_engine.util.prose import some
 
+from .deletions import name_deletions
 from .draft import Draft
 from .impact import Impact, compare
 from .notices import Loss
@@ -47,6 +48,8 @@ def plan_files(draft: Draft, files: Sequence[FileEdit]) -> FilePlan:
     new = draft.tree
     _check_loads(draft, old, new)
     plan = FilePlan(compare(old, new, [edit.name for edit in files]))
+    if draft.replaces_text:
+        name_deletions(draft, plan.impact)
     if not home.online:
         draft.notes.append(NOT_CHECKED)
         return plan

@@ -277,6 +277,7 @@ def _store(draft: Draft, name: str, text: str) -> None:
     if data == before and before:
         return
     draft.edit_files({name: data})
+    draft.replaces_text = True
     if name.lower().endswith((".yaml", ".yml")) and name not in draft.tree.files:
         draft.tree.document(name)  # HA's check would not see a fault in it
     if name not in roles_of(draft.tree) and not name.startswith(tuple(READ_ELSEWHERE)):

@@ -14,7 +14,6 @@ from handrail_engine.protocol.sync import CopyFiles, HomeFiles, PastPush, ReadHo
 from handrail_engine.sync.links import links_in
 from handrail_engine.sync.texts import as_stored, digest, plain, saved_like
 from handrail_engine.sync.version import same_entry
-from handrail_engine.tree.entries import KIND_OF_DOMAIN
 from handrail_engine.tree.roles import roles_of
 from handrail_engine.tree.secret_uses import secrets_in, source_of
 from handrail_engine.util.prose import some
@@ -109,7 +108,7 @@ def copy(draft: Draft, request: CopyFiles) -> None:
         draft.details["uncommitted"] = not request.is_clean
         _require_secrets(draft)
         _name_duplicates(draft)
-        _name_deletions(draft)
+        draft.replaces_text = True
         draft.spares_idle = _only_respells_idle(draft)
 
 
@@ -119,18 +118,6 @@ def _name_duplicates(draft: Draft) -> None:
     if ids := sorted(duplicate_ids(draft.tree) - duplicate_ids(draft.home.tree)):
         message = f"Several entries would have the {some(ids)}, and HA runs only one of them."
         draft.losses.append(Loss("duplicate_id", "files", message))
-
-
-def _name_deletions(draft: Draft) -> None:
-    """In a long diff they are easily missed, as when a file was saved empty."""
-    old = entries_of(draft.home.tree, KIND_OF_DOMAIN)
-    new = entries_of(draft.tree, KIND_OF_DOMAIN)
-    gone = []
-    for key, entry in old.items():
-        if entry.key and key not in new:  # one without an id may only have moved
-            gone.append(f"{entry.kind} {entry.id}")
-    if gone:
-        draft.warn("deletes_entries", f"This deletes {some(gone)}.")
 
 
 def _only_respells_idle(draft: Draft) -> bool:
