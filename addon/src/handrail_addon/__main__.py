@@ -31,7 +31,7 @@ async def serve(settings: Settings) -> None:
     runner = web.AppRunner(make_app(settings), access_log=None, shutdown_timeout=0.5)
     await runner.setup()
     try:
-        await web.TCPSite(runner, settings.host, settings.port).start()
+        await web.TCPSite(runner, settings.host, settings.port, ssl_context=settings.tls).start()
         _LOGGER.info("Handrail %s is listening on port %d", __version__, settings.port)
         async with AsyncExitStack() as parts:
             runner.app[ADDON].start_gateway = partial(_start_gateway, runner.app, parts)

@@ -3,12 +3,14 @@
 import argparse
 import json
 import os
+import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from handrail_engine import __version__
+from handrail_engine.errors import HandrailError
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,18 @@ class Settings:
     ha_url: str
     ha_token: str
     options: dict[str, Any]
+    tls: ssl.SSLContext | None = None
+
+
+def server_tls(certificate: Path, key: Path | None) -> ssl.SSLContext:
+    """What a port needs to speak HTTPS."""
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        files = f"{certificate} with {key}" if key else certificate
+        raise HandrailError(f"cannot use {files}: {error.strerror}") from None
+    return context
 
 
 def read_settings(argv: Sequence[str] | None = None) -> Settings:
@@ -42,6 +56,8 @@ def read_settings(argv: Sequence[str] | None = None) -> Settings:
     add("--data-dir", type=Path, default="/data", help="private state, and options.json")
     add("--host", default="0.0.0.0", help="address to listen on")  # noqa: S104
     add("--port", type=int, default=8099, help="port of the add-on's API")
+    add("--certfile", type=Path, help="serve that API over HTTPS, with this certificate")
+    add("--keyfile", type=Path, help="the certificate's key, if that is in a file of its own")
     add("--gateway-port", type=int, default=8098, help="port of the approval gateway")
     add("--supervisor-url", default="http://supervisor", help="Supervisor's API")
     add("--core-host", default="homeassistant", help="Core's host name under Supervisor")
@@ -60,8 +76,17 @@ def read_settings(argv: Sequence[str] | None = None) -> Settings:
         options = json.loads(path.read_bytes()) if path.exists() else {}
     except (OSError, ValueError) as error:
         parser.error(f"cannot read {path}: {error}")
+    flags = vars(args)
+    certificate, key = flags.pop("certfile"), flags.pop("keyfile")
+    if key and not certificate:
+        parser.error("--keyfile needs --certfile")
+    try:
+        tls = server_tls(certificate, key) if certificate else None
+    except HandrailError as error:
+        parser.error(error.message)
     return Settings(
-        **vars(args),
+        **flags,
+        tls=tls,
         supervisor_token=supervisor_token,
         ha_url=ha_url.rstrip("/"),
         ha_token=ha_token,

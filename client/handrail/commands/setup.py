@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from handrail.context import ClientContext
 from handrail.transport.connection import Connection
-from handrail.transport.instance import ENV_FILE, Instance, clean_token, clean_url
+from handrail.transport.instance import ENV_FILE, Instance, clean_token, clean_url, refuse_downgrade
 from handrail_commands.framework.command import Arg, Effect, command
 from handrail_commands.framework.results import Look, Report
 from handrail_engine.errors import RefusedError, UnreachableError, UsageError
@@ -26,6 +26,9 @@ def setup(
     url: Annotated[str, "Home Assistant's URL"] = "",
     token: Annotated[str, "an admin's long-lived token; - reads stdin"] = "",
     companion_url: Annotated[str, Arg("the add-on's own URL, without ingress", (), "URL")] = "",
+    plain_http: Annotated[
+        bool, "allow an http:// add-on beside an https:// HA, as in a VPN"
+    ] = False,
     ca_file: Annotated[Path | None, Arg("a private CA's certificate", (), "FILE")] = None,
     force: Annotated[bool, "replace the settings in an existing .env"] = False,
 ) -> Report:
@@ -51,7 +54,9 @@ def setup(
         clean_token(token, "The token"),
         companion_url=companion_url and clean_url(companion_url, "--companion-url"),
         ca_file=str(ca_file.resolve()) if ca_file else "",
+        companion_plain=plain_http,
     )
+    refuse_downgrade(instance, "add --plain-http")
     connection = Connection(instance, cache=False)
     connection.begin(ctx.seconds)
     core = probe_core(connection)
@@ -77,6 +82,7 @@ def _write(instance: Instance) -> None:
         "HA_URL": instance.url,
         "HA_TOKEN": instance.token,
         "COMPANION_URL": instance.companion_url,
+        "COMPANION_PLAIN_HTTP": "true" if instance.companion_plain else "",
         "HA_CA_FILE": instance.ca_file,
         **dict.fromkeys(("COMPANION_SLUG", "GATEWAY_URL", "GATEWAY_TOKEN"), ""),
     }

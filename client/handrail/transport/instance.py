@@ -25,6 +25,8 @@ class Instance(NamedTuple):
     companion_slug: str = ""
     ca_file: str = ""
     gateway: bool = False
+    # The user vouches for the way to a plain `companion_url`, such as a VPN.
+    companion_plain: bool = False
 
     @property
     def state_dir(self) -> Path:
@@ -96,7 +98,7 @@ def load_instance(folder: Path) -> Instance:
     ca_file = ""
     if "HA_CA_FILE" in env:
         ca_file = str(folder / Path(env["HA_CA_FILE"]).expanduser())
-    return Instance(
+    instance = Instance(
         folder=folder.resolve(),
         url=url,
         token=token,
@@ -104,7 +106,33 @@ def load_instance(folder: Path) -> Instance:
         companion_slug=env.get("COMPANION_SLUG", ""),
         ca_file=ca_file,
         gateway=gateway,
+        companion_plain=env.get("COMPANION_PLAIN_HTTP", "").lower() in ("1", "true", "yes"),
     )
+    refuse_downgrade(instance, f"put COMPANION_PLAIN_HTTP=true into {path}")
+    return instance
+
+
+def refuse_downgrade(instance: Instance, way_to_allow: str) -> None:
+    """A token that goes to HA encrypted must not go to the add-on in the clear, unasked."""
+    is_downgrade = instance.url.startswith("https:") and instance.companion_url.startswith("http:")
+    if is_downgrade and not instance.companion_plain and not _is_local(instance.companion_url):
+        raise UsageError(
+            f"Home Assistant is reached over HTTPS, but {instance.companion_url} would get your"
+            " token unencrypted",
+            "Start the add-on with --certfile and use its https:// address. If the way there is"
+            f" encrypted already, as through a VPN, {way_to_allow}.",
+            code="plain_http",
+        )
+
+
+def _is_local(url: str) -> bool:
+    from ipaddress import ip_address
+
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def clean_url(text: str, source: str) -> str:

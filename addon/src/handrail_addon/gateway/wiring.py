@@ -10,6 +10,7 @@ from aiohttp import web
 
 from handrail_addon.addon import ADDON
 from handrail_addon.change_runner import CHANGE_RUNNER
+from handrail_addon.settings import server_tls
 from handrail_engine.errors import HandrailError
 from handrail_engine.util.json import Json
 
@@ -69,9 +70,4 @@ def _tls(options: Json) -> ssl.SSLContext | None:
         return None
     certificate = SSL_FOLDER / options.get("certfile", "fullchain.pem")
     key = SSL_FOLDER / options.get("keyfile", "privkey.pem")
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    try:
-        context.load_cert_chain(certificate, key, password="")
-    except OSError as error:
-        raise HandrailError(f"cannot use {certificate} with {key}: {error.strerror}") from None
-    return context
+    return server_tls(certificate, key)
