@@ -8,6 +8,7 @@ import pytest
 from handrail_commands.framework.options import Options
 from tests.addon.gateway.parties import Party
 from tests.addon.gateway.test_mcp_http import Login, connected
+from tests.addon.gateway.test_serving import listens
 from tests.secrecy.conftest import over_mcp
 from tests.support import needs_newest_core, until
 
@@ -38,6 +39,8 @@ def back_up(rig):
 def restore(rig, backup):
     supervisor(rig, f"/backups/{backup}/restore/partial", addons=[rig.addon.slug])
     rig.run(rig.addon.until_listening())
+    if rig.addon.saved_options["gateway"]["enabled"]:
+        until(lambda: listens(rig.gateway_port), "the gateway listens")
 
 
 def restart(rig, *, gateway):

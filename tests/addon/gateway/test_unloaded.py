@@ -112,6 +112,17 @@ def test_an_edit_that_was_loaded_and_taken_back_only_in_the_files(rig, admin, ag
     assert decision(admin, PRESS) == "allow"
 
 
+def test_a_reload_in_ha_is_seen_of_an_entity_without_an_id(make_rig):
+    text = "recorder: {commit_interval: 0}\nhistory:\ninput_boolean: {lamp: }\n"
+    rig = make_rig({"configuration.yaml": f"{text}template: [sensor: {{name: One, state: '1'}}]\n"})
+    admin = Party(rig.dir)
+    admin("gateway policy set -f - --confirm", stdin="rules: [allow: {action: '*'}]")
+    edit(rig, "configuration.yaml", "'1'", "'2'")
+    assert decision(admin, LAMP) == "ask"
+    call(rig, "template.reload")
+    until(lambda: decision(admin, LAMP) == "allow", "the reload is recorded")
+
+
 def test_a_scene_that_is_not_reloaded_may_set_any_state(rig, admin, agent):
     edit(rig, "scenes.yaml", "open", "closed")
     # Now no scene's state is older than the edit, and only its history shows no reload.

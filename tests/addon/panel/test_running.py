@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.addon.gateway.parties import Party
+from tests.addon.gateway.test_restore import back_up, restore
 from tests.addon.panel.driver import change, post
 from tests.addon.panel.phone import Phone
 from tests.browser import needs_chromium
@@ -86,6 +87,18 @@ def test_an_agent_is_admitted_followed_and_revoked(rig, admin, panel, new_instal
     assert admin.status(waiting) == "withdrawn"
     with pytest.raises(urllib.error.HTTPError, match=r"40[13]"):
         mcp_tools(f"{url}/mcp", token)
+
+
+def test_an_agent_that_a_restore_has_suspended_is_let_in_again(rig, agent, panel):
+    restore(rig, back_up(rig))
+    assert agent("ent ls", check=False).error["code"] == "suspended"
+    panel.open()
+    panel.tab("Agents")
+    panel.inside.locator("summary", has_text="Suspended after a restore").first.click()
+    panel.inspect("suspended")
+    panel.button("Let in again").click()
+    panel.confirm("Let in")
+    assert agent.json("ent show light.porch")
 
 
 def test_a_phone_is_chosen_from_a_list(rig, agent, panel):

@@ -17,13 +17,19 @@ def _known_names(survey: HomeIndex, agents: list[str]) -> dict[str, list[str]]:
     for domain, names in survey.services.items():
         actions += [f"{domain}.{name}" for name in names]
     entities = [*survey.states, *survey.rows]
-    areas = survey.places.areas
     return {
         "agent": agents,
         "kind": list(KINDS),
         "action": [*actions, FIRE, RENDER],
         "domain": sorted(set(map(domain_of, (*actions, *entities)))),
         "entity": entities,
+        **_group_names(survey),
+    }
+
+
+def _group_names(survey: HomeIndex) -> dict[str, list[str]]:
+    areas = survey.places.areas
+    return {
         "area": [*areas, *(folded(area["name"]) for area in areas.values())],
         "label": [*survey.labels, *map(folded, survey.labels.values())],
     }
@@ -66,22 +72,43 @@ def stale_rules(survey: HomeIndex, policy: Policy, agents: list[str]) -> Iterato
 def maybe_renamed(survey: HomeIndex, policy: Policy, agent: str, deeds: list[Deed]) -> list[str]:
     """Why a call may be one that a `deny` or `ask` is meant for.
 
-    A rule does not follow a rename in HA's own UI. The entity keeps its domain, though.
+    A rule does not follow a rename in HA's own UI. An entity keeps its domain, though, and an
+    area or label its members.
     """
     doubts = []
+    calls = [deed for deed in deeds if deed.kind == "call"]
     for rule in policy.rules:
-        for name in rule.fields.get("entity", ()) if rule.decision != ALLOW else ():
-            if "*" in name or name in survey.states or name in survey.rows:
-                continue
-            for deed in deeds:
-                is_alike = deed.kind == "call" and domain_of(deed.entity) == domain_of(name)
-                if is_alike and rule.covers(agent, replace(deed, entity=name)):
+        for field, name in _vanished(survey, rule) if rule.decision != ALLOW else ():
+            for deed in calls:
+                before = _before_rename(deed, field, name)
+                if before and rule.covers(agent, before):
+                    now = deed.entity if field == "entity" else f"the {field} of {deed.entity}"
                     doubts.append(
                         f"Rule {rule.number} ({rule.decision}) names {name}, which no longer"
-                        f" exists. It may have been renamed to {deed.entity}."
+                        f" exists. It may have been renamed to {now}."
                     )
                     break
     return doubts
+
+
+def _vanished(survey: HomeIndex, rule: Rule) -> Iterator[tuple[str, str]]:
+    """The entities, areas and labels that a rule spells out and the home lacks, by field."""
+    for name in rule.fields.get("entity", ()):
+        if "*" not in name and name not in survey.states and name not in survey.rows:
+            yield "entity", name
+    for field in ("area", "label"):
+        for name in rule.fields.get(field, ()):
+            if "*" not in name and name not in _group_names(survey)[field]:
+                yield field, name
+
+
+def _before_rename(deed: Deed, field: str, name: str) -> Deed | None:
+    """A deed as it was, if its entity, its area or one of its labels can have had this name."""
+    if field == "entity":
+        return replace(deed, entity=name) if domain_of(deed.entity) == domain_of(name) else None
+    if field == "area":
+        return replace(deed, areas=deed.areas | {name}) if deed.areas else None
+    return replace(deed, labels=deed.labels | {name}) if deed.labels else None
 
 
 def _are_all_restored(survey: HomeIndex, entities: set[str]) -> bool:

@@ -173,6 +173,22 @@ def test_a_rename_in_the_ui_takes_nothing_out_of_a_deny_unasked(rig, verdict):
         until(lambda: rig.state("switch.fountain"), "it has its old id")
 
 
+@pytest.mark.parametrize("kind", ["area", "label"])
+def test_nor_does_the_rename_of_an_area_or_label_there(rig, admin, agent, policy, kind):
+    registry = f"config/{kind}_registry"
+    group = {f"{kind}_id": rig.ws(f"{registry}/create", name="Baby Room")[f"{kind}_id"]}
+    member = group if kind == "area" else {"labels": list(group.values())}
+    rig.ws("config/entity_registry/update", entity_id="switch.fountain", **member)
+    policy(f"{WIDE}- deny: {{{kind}: Baby Room}}\n")
+    try:
+        rig.ws(f"{registry}/update", **group, name="Playroom")
+        answer = agent.json("--no-wait svc call switch.turn_on entity_id=switch.fountain")
+        assert rig.state("input_boolean.pump")["state"] == "off"
+        assert "may have been renamed" in admin("gateway show", answer["id"]).out
+    finally:
+        rig.ws(f"{registry}/delete", **group)
+
+
 @pytest.mark.parametrize(
     ("name", "decision"),
     [
