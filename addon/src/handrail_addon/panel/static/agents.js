@@ -43,7 +43,10 @@ function agentRow(agent, after) {
       ? `Admitted by ${agent.added_by}, ${when(agent.added)}.`
       : "Any assistant that this administrator logs in. To shut it out, turn the address off below.";
     return [
-      agent.suspended && make("div.row", make("p", "It has no access until you let it in."), button("Let in again", resume)),
+      agent.suspended && [
+        make("div.row", make("p", "It has no access until you let it in."), button("Let in again", resume)),
+        make("p.quiet", "A backup cannot know whether you have revoked it since."),
+      ],
       hasToken ? make("div.row", make("p.quiet", origin), button("Revoke", revoke, "danger")) : make("p.quiet", origin),
       requests.length > 0 && [make("h4", "Its requests"), paged(requests, requestRow, "rows")],
     ];
