@@ -40,7 +40,7 @@ async def serve(settings: Settings) -> None:
             elif (settings.data_dir / "gateway.db").exists():
                 from .gateway.agents import prepare_for_backups
 
-                prepare_for_backups(settings.data_dir)
+                prepare_for_backups(settings)
             await parts.enter_async_context(lifeline(runner))
             await stop.wait()
     finally:

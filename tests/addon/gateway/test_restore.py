@@ -1,5 +1,6 @@
 """Home Assistant's own restore of the add-on gives no agent its access back."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -9,6 +10,7 @@ from handrail_commands.framework.options import Options
 from tests.addon.gateway.parties import Party
 from tests.addon.gateway.test_mcp_http import Login, connected
 from tests.addon.gateway.test_serving import listens
+from tests.managing.lines import Lines
 from tests.secrecy.conftest import over_mcp
 from tests.support import needs_newest_core, until
 
@@ -103,6 +105,28 @@ def test_a_backup_from_after_the_upgrade_counts_though_the_gateway_was_off(rig, 
     restart(rig, gateway=True)
     assert old(f"{TURN_ON}lamp", check=False).error["code"] == "suspended"
     assert rig.state("input_boolean.lamp")["state"] == "off"
+
+
+def test_beside_ha_container_with_the_data_in_the_config_folder(make_rig, tmp_path):
+    rig = make_rig({"configuration.yaml": "input_boolean: {lamp: }\n"}, supervisor=False)
+    admin, do, data = Party(rig.dir), Lines(rig), rig.config_dir / "handrail"
+    rig.stop_addon()
+    shutil.copytree(rig.data_dir, data)
+    rig.addon.command = [*rig.addon.command, "--data-dir", str(data)]
+    rig.start_addon()
+    until(lambda: listens(rig.gateway_port), "the gateway listens")
+    admin("gateway policy set -f - --confirm", stdin="rules: [allow: {domain: input_boolean}]")
+    gone = admitted(admin, "gone", tmp_path)
+    backup = do.confirm("backup create --no-database")["results"][0]["id"]
+    admin("gateway agent revoke gone")
+    do.confirm(f"backup restore {backup}")
+    assert gone(f"{TURN_ON}lamp", check=False).code == 3
+    rig.stop_addon()
+    rig.start_addon()
+    until(lambda: listens(rig.gateway_port), "the gateway listens")
+    refused = gone(f"{TURN_ON}lamp", check=False)
+    assert rig.state("input_boolean.lamp")["state"] == "off"
+    assert refused.error["code"] == "suspended"
 
 
 async def test_a_url_that_was_turned_off_lets_nobody_in(rig, admin):

@@ -6,6 +6,7 @@ import threading
 import time
 from pathlib import Path
 
+from handrail_addon.settings import Settings
 from handrail_engine.errors import HandrailError
 from handrail_engine.util.disk import write_atomic
 
@@ -14,6 +15,8 @@ from .store import Store
 FORMAT = 1
 # Named under `backup_exclude`. A restore empties the data folder first, so it ends this file.
 ADMITTED = "admitted-agents.json"
+# If the data folder is inside the config folder: HA's backups leave out the logs at its top.
+ADMITTED_IN_CONFIG = ".handrail-admitted-agents.log"
 _LOGGER = logging.getLogger(__name__)
 
 
@@ -23,9 +26,11 @@ class Agents:
     A restored database cannot tell who was revoked after the backup, so it vouches for nobody.
     """
 
-    def __init__(self, store: Store, data_dir: Path) -> None:
+    def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
-        self._path = data_dir / ADMITTED
+        self._path = settings.data_dir / ADMITTED
+        if settings.data_dir.resolve().is_relative_to(settings.config_dir.resolve()):
+            self._path = settings.config_dir / ADMITTED_IN_CONFIG
         self._writing = threading.Lock()
         self._names = {row["digest"]: row["name"] for row in store.run("SELECT * FROM agents")}
         self._admitted = _read(self._path).intersection(self._names)
@@ -80,10 +85,10 @@ class Agents:
         self._admitted = digests
 
 
-def prepare_for_backups(data_dir: Path) -> None:
+def prepare_for_backups(settings: Settings) -> None:
     """While the gateway is off: a backup made now must not vouch for its agents either."""
     try:
-        Agents(Store(data_dir / "gateway.db"), data_dir)
+        Agents(Store(settings.data_dir / "gateway.db"), settings)
     except (HandrailError, OSError) as error:
         _LOGGER.warning("Cannot open the gateway's database: %s", error)
 

@@ -65,7 +65,7 @@ class Gateway:
         self.store = Store(settings.data_dir / "gateway.db")
         stored = self.store.run("SELECT value FROM settings WHERE name = 'policy'")
         self.policy = Policy(stored[0]["value"] if stored else DEFAULT)
-        self.agents = Agents(self.store, settings.data_dir)
+        self.agents = Agents(self.store, settings)
         self.written = WrittenNumbers(self.store)
         self.approvals = Approvals(self)
         # What is wrong with a way of reaching the guardians, by its name.
