@@ -57,10 +57,10 @@ class Addon:
             AuthStore(settings.config_dir),
             Confirmed(settings.data_dir / "confirmed.json"),
             lambda token: CoreLink(session, self.core_endpoint, token),
-            lambda: self._own_link() if self.supervisor else None,
+            lambda: self.own_link() if self.supervisor else None,
         )
         # The add-on's own identity, for work that no admin's request is behind.
-        self.link = self._own_link()
+        self.link = self.own_link()
         # What `home.service(kind)` hands to the add-on's own operations.
         self.services: dict[type, object] = {Addon: self, KeptRegistry: registry}
         self.tunnels: Tunnels | None = None
@@ -135,7 +135,8 @@ class Addon:
         self._core = Endpoint(base, f"{base}/api/websocket", verify_tls=False)
         return self._core
 
-    def _own_link(self) -> CoreLink:
+    def own_link(self) -> CoreLink:
+        """A further link with the add-on's own identity."""
         token = self.settings.supervisor_token or self.settings.ha_token
         return CoreLink(self.session, self._own_endpoint, token)
 

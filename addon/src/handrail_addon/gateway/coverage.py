@@ -106,7 +106,9 @@ class Coverage:
         writes = self._writes_to(ResourceName.REGISTRY_FIELDS)
         placing = [write for write in writes if write.key["field"] in _PLACING]
         rewritten = _named_entities(self._before) ^ _named_entities(self._after)
-        if not (placing or self._groupings or rewritten):
+        # A new area or label holds nothing yet.
+        regrouping = [write for write in self._groupings if write.before]
+        if not (placing or regrouping or rewritten):
             return []
         before = self._rows_by_id()
         after = self._rows_after(before, placing)

@@ -37,6 +37,7 @@ from .agents import Agents
 from .approvals import Approvals, denial
 from .deed import Deed
 from .judging import Judgement, judge
+from .kept_states import KeptStates
 from .policy import ALLOW, DEFAULT, DENY, NO_RULE, Policy
 from .reach import guard_of
 from .store import Store
@@ -77,6 +78,7 @@ class Gateway:
         # For each agent that has used MCP, its open calls and recent previews.
         self.mcp_jobs: dict[str, Jobs] = {}
         self._runs = runs
+        self._states = KeptStates(addon.own_link())
         self._recent: dict[tuple[str, str], deque[float]] = defaultdict(deque)
         self._reading: dict[str, asyncio.Semaphore] = {}
         self._judging = asyncio.Semaphore(JUDGEMENTS_AT_ONCE)
@@ -205,9 +207,13 @@ class Gateway:
         self, agent: str, edits: list[Json], plan_id: str = ""
     ) -> tuple[Preview, Judgement | None]:
         """A change's preview, and its judgement unless it changes nothing."""
-        return await self._work(
-            self._judging, agent, lambda home: judged(home, self.policy, edits, plan_id)
-        )
+
+        def job(home: Home) -> tuple[Preview, Judgement | None]:
+            if states := self._states.now():
+                home.states = states
+            return judged(home, self.policy, edits, plan_id)
+
+        return await self._work(self._judging, agent, job)
 
     async def preview(self, agent: str, edits: list[Json]) -> Preview:
         """A change's preview, with what the policy would decide."""

@@ -25,7 +25,7 @@ from handrail_engine.util.masking import leaves
 from handrail_engine.util.templates import is_template
 
 from .deed import HAPPENS, Deed
-from .home_index import HomeIndex, blocks_of
+from .home_index import HomeIndex, blocks_of, blocks_only_in
 from .new_entities import new_entity, of_flow_helper
 from .policy import JINJA, firing, rendering
 from .reach import Reach
@@ -216,8 +216,7 @@ class Roots:
         for domain in impact.domains:
             were = blocks_of(before, domain)
             are = blocks_of(after, domain)
-            known = set(map(repr, were))
-            changed = [block for block in are if repr(block) not in known]
+            changed = blocks_only_in(are, were)
             if domain == "template":
                 yield from self._of_new_blocks(changed)
                 yield from self._of_old_blocks(were, are)

@@ -13,7 +13,7 @@ from handrail_engine.tree import Entry, Tree
 from handrail_engine.tree.entries import KIND_OF_DOMAIN
 
 from .deed import Deed
-from .home_index import blocks_of
+from .home_index import blocks_of, blocks_only_in
 from .reach import Reach
 
 # They come and go with a file's first or last entry.
@@ -78,17 +78,12 @@ def _outside_entries(old: Tree, new: Tree) -> list[Any]:
         were = blocks_of(before, domain)
         are = blocks_of(after, domain)
         if domain == "template":
-            parts += [_blocks_only_in(were, are), _blocks_only_in(are, were)]
+            parts.append(_shared_parts(blocks_only_in(were, are)))
+            parts.append(_shared_parts(blocks_only_in(are, were)))
         elif repr(were) != repr(are):
             parts.append([domain, were, are])
     return parts
 
 
-def _blocks_only_in(these: list[Any], those: list[Any]) -> list[Any]:
-    known = set(map(repr, those))
-    parts = []
-    for block in these:
-        if repr(block) in known:
-            continue
-        parts.append(without_entities(block) if isinstance(block, dict) else block)
-    return parts
+def _shared_parts(blocks: list[Any]) -> list[Any]:
+    return [without_entities(block) if isinstance(block, dict) else block for block in blocks]

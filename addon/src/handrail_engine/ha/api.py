@@ -293,16 +293,21 @@ class States:
         """Entity id to state, attributes, context, and `last_changed` in epoch seconds."""
         if self._reply is None:
             return {}
-        states = {}
-        for entity_id, state in self._reply.first()["a"].items():
-            context = state["c"]
-            spelt_out = {
-                "entity_id": entity_id,
-                "state": state["s"],
-                "attributes": state["a"],
-                "context": context if isinstance(context, dict) else {"id": context},
-                "last_changed": state["lc"],
-                "last_updated": state.get("lu", state["lc"]),
-            }
-            states[entity_id] = self._shown(spelt_out)
-        return states
+        return spelt_out(self._reply.first()["a"], self._shown)
+
+
+def spelt_out(compressed: Json, shown: Callable[[Json], Json] = hide_password) -> dict[str, Json]:
+    """States with whole words for the letters that `subscribe_entities` has as keys."""
+    states = {}
+    for entity_id, state in compressed.items():
+        context = state["c"]
+        whole = {
+            "entity_id": entity_id,
+            "state": state["s"],
+            "attributes": state["a"],
+            "context": context if isinstance(context, dict) else {"id": context},
+            "last_changed": state["lc"],
+            "last_updated": state.get("lu", state["lc"]),
+        }
+        states[entity_id] = shown(whole)
+    return states

@@ -1,13 +1,13 @@
 """The config of everything that runs steps, or takes its state from other entities."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from handrail_addon.gateway.home_index import HomeIndex, blocks_of
-from handrail_addon.gateway.steps import either, steps_in
+from handrail_addon.gateway.steps import either
 from handrail_engine.changes.effects.runnables import triggers_of
 from handrail_engine.changes.impact import shared_block
 from handrail_engine.changes.lost_entities import FOLLOWERS
@@ -19,49 +19,16 @@ from handrail_engine.tree import TEMPLATE_DOMAINS, Entry, Folder, Tag
 from handrail_engine.util.caches import when_idle
 from handrail_engine.util.json import Json
 from handrail_engine.util.masking import map_leaves
-from handrail_engine.util.templates import is_template
+
+from .definition import Definition
+from .template_index import Key, TemplateIndex, template_index
 
 # The integrations whose entities are made from other entities. A group shows its members itself.
 _DERIVED = FOLLOWERS | {"alert", "bayesian", "min_max", "switch", "universal"}
 # The option that names the switch by which a thermostat or hygrostat works.
 _DRIVEN = {"generic_thermostat": "heater", "generic_hygrostat": "humidifier"}
-_LOOKS = ("name", "icon", "picture", "attributes")
 _KEPT: WeakKeyDictionary[Folder, KeptConfigs] = WeakKeyDictionary()
 when_idle(_KEPT.clear)
-
-
-@dataclass
-class Definition:
-    """An entity that is made from others: a template entity or a helper."""
-
-    # The steps that it runs, by the key that holds them, such as `turn_on`.
-    actions: dict[str, list[Any]] = field(default_factory=dict)
-    # The parts of its config that decide its state, and those that decide only how it looks.
-    state: list[Any] = field(default_factory=list)
-    looks: list[Any] = field(default_factory=list)
-    triggers: list[Any] = field(default_factory=list)
-    variables: Json = field(default_factory=dict)
-    # The switch that it presents as another kind of entity, and whether `on` then means closed.
-    wraps: str = ""
-    inverted: bool = False
-    # It runs its actions by itself when what it reads changes.
-    regulates: bool = False
-
-    def add(self, config: Json, block: Json) -> None:
-        """Take in an entity's config, and what its template block gives it."""
-        self.triggers += triggers_of(block)
-        for holder in (block, config):
-            if isinstance(holder.get("variables"), dict):
-                self.variables |= holder["variables"]
-        for key, item in config.items():
-            if isinstance(item, str) and "." not in item and not is_template(item):
-                continue
-            if key in _LOOKS:
-                self.looks.append({key: item})
-            elif key != "variables" and any(steps_in(item)):
-                self.actions.setdefault(key, []).append(item)
-            elif key != "default_entity_id":
-                self.state.append({key: item})
 
 
 class Configs:
@@ -131,15 +98,66 @@ class Configs:
         """The template blocks that have triggers, by a name that is made from their position."""
         blocks = {}
         for number, block in enumerate(blocks_of(self._home.tree.domains(), "template"), 1):
-            if isinstance(block, dict) and triggers_of(filled := self._filled(block)):
+            if not isinstance(block, dict):
+                continue
+            filled = self._filled(without_entities(block))
+            if triggers_of(filled):
                 blocks[block_name(number)] = without_entities(filled)
         return blocks
 
     @cached_property
+    def _templates(self) -> TemplateIndex:
+        return template_index(self._home.tree)
+
+    def _template_entity(self, key: Key) -> str:
+        domain, unique_id = key
+        row = self._survey.running.rows.get((domain, "template", unique_id), {})
+        return str(row.get("entity_id", ""))
+
+    def plain_readers(self, entity: str) -> Iterator[tuple[str, bool]]:
+        """The plain template entities that name an entity; with each, whether it works by it."""
+        survey = self._survey
+        for name in (entity, survey.rows.get(entity, {}).get("id", "")):
+            for key, works_by in self._templates.readers.get(name, ()):
+                reader = self._template_entity(key)
+                if reader != entity and reader in survey.states:
+                    yield reader, works_by
+
+    def definition(self, entity: str) -> Definition | None:
+        """That of any template entity or helper, if its config can be read."""
+        if entity in self.definitions:
+            return self.definitions[entity]
+        row = self._survey.rows.get(entity)
+        if not row or row["platform"] != "template" or row["config_entry_id"]:
+            return None
+        config = self._templates.plain.get((domain_of(entity), row["unique_id"]))
+        if config is None:
+            return None
+        definition = Definition()
+        definition.add(config, {})
+        return definition
+
+    @cached_property
     def definitions(self) -> dict[str, Definition]:
-        """Each template entity and helper whose config can be read."""
+        """Each template entity and helper whose config can be read, but for the plain ones."""
+        definitions = self._templates_in_files()
+        for entity, platform in self._survey.platforms.items():
+            if platform == "template":
+                made_in_ui = self._survey.rows.get(entity, {}).get("config_entry_id")
+                if made_in_ui and (options := self._options(made_in_ui)):
+                    definitions.setdefault(entity, Definition()).add(options, {})
+            elif platform in _DERIVED and entity in self._survey.states:
+                definitions[entity] = self._helper(entity, platform)
+        return definitions
+
+    def _templates_in_files(self) -> dict[str, Definition]:
         definitions: dict[str, Definition] = defaultdict(Definition)
-        for entry in self._home.tree.entries("template"):
+        for key, definition in self._templates.defined.items():
+            if entity := self._template_entity(key):
+                definitions[entity] = definition
+        entries = self._home.tree.entries("template")
+        for position in self._templates.unsettled:
+            entry = entries[position]
             config = self._filled(entry.slot.value)
             block = self._filled(shared_block(entry))
             if "use_blueprint" in config:
@@ -149,14 +167,13 @@ class Configs:
                 config = next(iter(either(block, entry.domain)), {})
             for entity in self.entities_of(entry):
                 definitions[entity].add(config, block)
-        for entity, platform in self._survey.platforms.items():
-            made_in_ui = self._survey.rows.get(entity, {}).get("config_entry_id")
-            if platform == "template" and made_in_ui:
-                if options := self._options(made_in_ui):
-                    definitions[entity].add(options, {})
-            elif platform in _DERIVED and entity in self._survey.states:
-                definitions[entity] = self._helper(entity, platform)
         return dict(definitions)
+
+    @cached_property
+    def made_from_others(self) -> list[str]:
+        """The entities in `definitions`, those that show their sources, and the zones."""
+        made = self.definitions.keys() | self._survey.showing_sources()
+        return [key for key in self._survey.states if key in made or key.startswith("zone.")]
 
     def _helper(self, entity: str, platform: str) -> Definition:
         survey = self._survey

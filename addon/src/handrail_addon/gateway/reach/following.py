@@ -36,7 +36,9 @@ class Reach:
         self._listeners = listeners = Listeners(survey, configs, signals)
 
         def is_entity_ruled(entity: str) -> bool:
-            return is_ruled(self._placed(Deed("call", entity=entity, counted=True)))
+            areas = survey.area_names(entity)
+            labels = survey.label_names(entity)
+            return is_ruled(Deed("call", entity=entity, counted=True, areas=areas, labels=labels))
 
         self._parts = Parts(survey, configs, runs, listeners, protected, is_entity_ruled)
         self._safeguards = Safeguards(
@@ -69,7 +71,7 @@ class Reach:
         configs = self.configs
         steps = []
         for name in sorted({deed.via for deed in deeds if deed.kind in ("call", "event")}):
-            definition = configs.definitions.get(name)
+            definition = configs.definition(name)
             sources = (configs.runnables, configs.blocks, configs.scenes)
             steps.append(
                 [definition and definition.actions, *(source.get(name) for source in sources)]

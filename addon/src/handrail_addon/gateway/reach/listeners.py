@@ -16,12 +16,10 @@ from handrail_engine.ha.entities import domain_of
 from handrail_engine.util.json import Json
 from handrail_engine.util.syntax import as_list, called_action, trigger_type
 
-from .configs import Configs, Definition
+from .configs import Configs
+from .definition import Definition
 from .meaning import amounts_to, is_computed, outcomes
 from .signals import ANY_ENTITY, Signal, Signals
-
-# The attributes in which an entity shows what it is made from.
-_SOURCES = ("source", "device_trackers")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +49,7 @@ class Listeners:
         """What may react to a deed."""
         listeners: list[Listener] = []
         for signal in self._signals.of_deed(deed):
-            listeners += self.by_signal.get(signal, ())
+            listeners += self.hearing(signal)
         listeners = list(dict.fromkeys(listeners))
         if deed.kind != "call":
             return listeners
@@ -78,9 +76,16 @@ class Listeners:
         states = survey.ha.states(ids=off).result()
         return off - {entity for entity, now in states.items() if now["state"] == "on"}
 
+    def hearing(self, signal: Signal) -> list[Listener]:
+        """The listeners of one signal."""
+        listeners = list(self._by_signal.get(signal, ()))
+        if signal.kind == "entity":
+            for reader, works_by in self._configs.plain_readers(signal.name):
+                listeners.append(Listener(reader, works_by=works_by))
+        return listeners
+
     @cached_property
-    def by_signal(self) -> dict[Signal, list[Listener]]:
-        """The listeners of each signal."""
+    def _by_signal(self) -> dict[Signal, list[Listener]]:
         index = defaultdict(list)
         for signals, listener in (*self._triggered(), *self._waiting(), *self._derived()):
             for signal in signals:
@@ -131,17 +136,14 @@ class Listeners:
 
     def _derived(self) -> Iterator[Hearing]:
         survey = self._survey
-        for entity, state in survey.states.items():
+        for entity in self._configs.made_from_others:
             domain = domain_of(entity)
-            attributes = state["attributes"]
             if domain in ("automation", "script", "scene"):
                 continue
             signals = []
             if domain == "zone":
                 signals.append(Signal("domain", "person"))
-            sources = survey.entity_ids([attributes[key] for key in _SOURCES if key in attributes])
-            if "entity_id" in attributes or "group_entities" in attributes:
-                sources += survey.members(entity)
+            sources = survey.sources(entity)
             signals += [Signal("entity", source) for source in sources]
             if signals:
                 yield signals, Listener(entity)

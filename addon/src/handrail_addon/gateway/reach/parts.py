@@ -53,7 +53,7 @@ class Parts:
 
     def counted_as(self, deed: Deed) -> Iterator[Deed]:
         """What a deed on a part counts as, for each entity that works by it."""
-        if deed.counted or deed.kind not in ("call", "event", "config", "registry"):
+        if not _may_be_on_a_part(deed):
             return
         part = deed.entity or deed.action
         uses: dict[str, list[Use]] = defaultdict(list)
@@ -102,9 +102,9 @@ class Parts:
         """By the part: an entity, or an action that has none, such as a shell command."""
         survey = self._survey
         uses = defaultdict(list)
-        for owner in survey.states:
+        for owner in self._configs.made_from_others:
             domain = domain_of(owner)
-            definition = self._configs.definitions.get(owner)
+            definition = self._configs.definition(owner)
             if definition:
                 has_parts = bool(definition.actions or definition.wraps)
             else:
@@ -145,7 +145,7 @@ class Parts:
             signal = Signal("entity", step.entity)
         else:
             return
-        naming = self._listeners.by_signal.get(signal, ())
+        naming = self._listeners.hearing(signal)
         for listener in self._listeners.of(step):
             if listener.steps and listener in naming:
                 yield from self._runs.of_steps(listener.name, listener.steps)
@@ -170,10 +170,19 @@ class Parts:
         """The main entities that matter. Two switches of a device are channels, not parts."""
         owners = defaultdict(list)
         for entity, row in self._survey.rows.items():
-            is_main = not row["entity_category"] and domain_of(entity) not in _CONTROLS + _READ_ONLY
-            if row["device_id"] and is_main and self._matters(entity):
+            if not row["device_id"] or row["entity_category"]:
+                continue
+            if domain_of(entity) not in _CONTROLS + _READ_ONLY and self._matters(entity):
                 owners[row["device_id"]].append(entity)
         return owners
+
+
+def _may_be_on_a_part(deed: Deed) -> bool:
+    if deed.counted:
+        return False
+    if deed.kind == "registry":  # an area or a label is nobody's part
+        return bool(deed.entity)
+    return deed.kind in ("call", "event", "config")
 
 
 def _opens(use: Use) -> bool:

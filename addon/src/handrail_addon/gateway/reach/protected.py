@@ -57,11 +57,14 @@ class Protected:
         self._survey = survey
         # Each with its key under `protect`.
         self.entities: dict[str, str] = {}
+        prefixes = tuple(f"{domain}." for domain in (*_BY_DOMAIN, "cover"))
         for entity in survey.states:
+            if not entity.startswith(prefixes):
+                continue
             domain = domain_of(entity)
             if domain in _BY_DOMAIN:
                 self.entities[entity] = _BY_DOMAIN[domain]
-            elif domain == "cover" and self._is_way_in(entity):
+            elif self._is_way_in(entity):
                 self.entities[entity] = "doors"
 
     def _is_way_in(self, cover: str) -> bool:

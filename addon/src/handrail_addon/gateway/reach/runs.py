@@ -11,7 +11,8 @@ from handrail_engine.changes.in_effect import is_in_effect
 from handrail_engine.ha.entities import domain_of
 
 from .calls import MAKERS, Calls
-from .configs import Configs, Definition
+from .configs import Configs
+from .definition import Definition
 from .meaning import SCENES, keys_run, verbs_of
 from .protected import Protected
 
@@ -74,14 +75,14 @@ class Runs:
                 yield replace(call, opaque="what it runs cannot be read", via="")
         elif domain == "scene":
             yield from self._of_scene(call)
-        elif definition := self._configs.definitions.get(entity):
+        elif definition := self._configs.definition(entity):
             yield from self._of_definition(call, definition, verbs)
         else:
             for member in self._survey.members(entity):
                 yield self._passed_on(call, member)
         if self._survey.platforms.get(entity) in _OPEN_ENDED_PLATFORMS and verbs:
             readable = self._survey.platforms[entity] == "template"
-            if not readable or entity not in self._configs.definitions:
+            if not readable or not self._configs.definition(entity):
                 yield replace(call, opaque="what it runs cannot be read", via="")
 
     def _passed_on(self, call: Deed, member: str) -> Deed:

@@ -128,7 +128,7 @@ class Safeguards:
     def _listening_to(self, entity: str) -> Iterator[tuple[Signal, Listener]]:
         """What listens to every entity does not watch this one in particular."""
         for signal in set(self._signals.of_entity(entity)) - {ANY_ENTITY}:
-            for listener in self._listeners.by_signal.get(signal, ()):
+            for listener in self._listeners.hearing(signal):
                 yield signal, listener
 
     def _may_read(self, entity: str, signals: set[Signal]) -> list[str]:

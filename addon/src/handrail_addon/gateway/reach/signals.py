@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from handrail_addon.gateway.deed import HAPPENS, UNKNOWN, Deed
@@ -67,7 +68,10 @@ class Signals:
 
     def __init__(self, survey: HomeIndex) -> None:
         self._survey = survey
-        self._domains = set(map(domain_of, survey.states))
+
+    @cached_property
+    def _domains(self) -> set[str]:
+        return set(map(domain_of, self._survey.states))
 
     def of_deed(self, deed: Deed) -> Iterator[Signal]:
         """Everything by which something may notice a deed."""
