@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import sys
 import weakref
 
 import pytest
@@ -22,7 +21,7 @@ class Snapshot:
 def test_garbage_that_outlived_a_job_is_collected_before_the_addon_falls_idle(tmp_path):
     async def is_freed():
         tidier = Tidier(Folder(tmp_path), KeptRegistry())
-        replaced = Snapshot(sys.getallocatedblocks() // 2)
+        replaced = Snapshot(len(gc.get_objects()) // 2)
         watched = weakref.ref(replaced)
         gc.collect()  # it is old now
         del replaced
@@ -58,3 +57,15 @@ def test_the_config_is_kept_only_while_jobs_need_it(tmp_path, monkeypatch, job_r
 
     asyncio.run(poll())
     assert (folder.load() is first) == job_reads_config
+
+
+def test_a_pause_drops_the_parse_of_an_edit_and_keeps_that_of_the_file(tmp_path):
+    (tmp_path / "configuration.yaml").write_text("sun:\n")
+    folder = Folder(tmp_path)
+    on_disk = folder.load().document("configuration.yaml")
+    edited = weakref.ref(folder.parse("configuration.yaml", b"zone:\n"))
+    assert edited()
+    folder.forget_edits()
+    gc.collect()
+    assert edited() is None
+    assert folder.parse("configuration.yaml", b"sun:\n") is on_disk

@@ -3,7 +3,6 @@
 import asyncio
 import ctypes
 import gc
-import sys
 
 from handrail_engine.home.kept_registry import KeptRegistry
 from handrail_engine.tree import Folder
@@ -17,8 +16,8 @@ FORGET_SECONDS = 300
 _BETWEEN_JOBS = 30_000
 _WITHIN_A_JOB = 500_000
 # A config that a change replaces is old garbage, which only a full collection finds. One is due
-# when the heap has grown by this factor since the last.
-_GROWTH = 1.2
+# when the old objects have grown by this share since the last.
+_GROWTH = 0.2
 # Long enough for a job's reply to be sent.
 _AFTER_REPLY_SECONDS = 0.02
 
@@ -31,7 +30,9 @@ class Tidier:
         self._folder = folder
         self._waiting: asyncio.Task[None] | None = None
         self._uses = 0
-        self._blocks_in_use = sys.getallocatedblocks()
+        # How many objects outlived the last full collection, and how many have joined them since.
+        self._old = 0
+        self._aged = 0
         gc.set_threshold(_WITHIN_A_JOB, 20, 100)
 
     def after_job(self) -> None:
@@ -48,6 +49,7 @@ class Tidier:
         while True:
             if not await self._stays_unused(IDLE_SECONDS):
                 continue
+            self._folder.forget_edits()
             self._release()
             if await self._stays_unused(FORGET_SECONDS - IDLE_SECONDS):
                 break
@@ -63,17 +65,19 @@ class Tidier:
         """Look at what the last jobs made, and at the rest only when much of it has stayed."""
         if not _has_garbage():
             return
-        gc.collect(1)
-        if sys.getallocatedblocks() > self._blocks_in_use * _GROWTH:
+        young = len(gc.get_objects(0)) + len(gc.get_objects(1))
+        self._aged += young - gc.collect(1)
+        if self._aged > self._old * _GROWTH:
             self._collect_all()
 
     def _collect_all(self) -> None:
         gc.collect()
-        self._blocks_in_use = sys.getallocatedblocks()
+        self._old = len(gc.get_objects())
+        self._aged = 0
 
     def _release(self) -> None:
         self._collect_all()
-        # glibc keeps freed memory unless asked; the image's musl does not, and lacks the call.
+        # glibc keeps freed memory unless asked; the image's allocator needs no asking.
         if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
             trim(0)
 

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from handrail_engine.tree.document import Node, ParseError
 from handrail_engine.tree.parser import parse
 from handrail_engine.tree.reparse import reparse
 
@@ -40,6 +41,7 @@ def flat(node):
         node.value,
         node.style,
         node.tag,
+        node.anchor,
         node.flags,
         node.size,
         node.height,
@@ -71,3 +73,38 @@ def test_same_as_a_full_parse(seed):
                 ), text
                 doc, partial = new, partial + 1
     assert partial > 200
+
+
+SCALARS = [
+    "1",
+    "1.0",
+    "on",
+    "~",
+    "",
+    "a b",
+    "'q'",
+    '"x\n  y"',
+    "|+\n  x\n",
+    ">-\n  x",
+    "2026-01-02",
+]
+SCALARS += ["!secret s", "!!str 1", "&n 1", "*top", ".nan", "é😀", "[1]", "{a: 1, b}", "{}"]
+KEYS = ["a", "b", "c", "d", "'a'", "1", "true", "on", "~", "&k e", "!!str f"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_packed_mapping_gives_the_children_that_it_was_parsed_with(seed, monkeypatch):
+    rng, packings = random.Random(seed), 0
+    for _ in range(300):
+        pairs = [f"{rng.choice(KEYS)}: {rng.choice(SCALARS)}" for _ in range(rng.randint(1, 4))]
+        text = "- &top 0\n- " + "\n".join(pairs).replace("\n", "\n  ") + "\n"
+        text = text.replace("\n", rng.choice(["\n", "\r\n"]))
+        try:
+            root = parse(text, "f").root
+        except ParseError:  # an anchor is defined twice
+            continue
+        packings += type(root.children[1]) is not Node
+        with monkeypatch.context() as patch:
+            patch.setattr("handrail_engine.tree.parser.packed", lambda mapping: mapping)
+            assert repr(flat(root)) == repr(flat(parse(text, "f").root)), text
+    assert packings > 50

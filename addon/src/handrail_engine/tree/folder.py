@@ -170,6 +170,14 @@ class Folder:
         """Let the cache hold a tree of this size; a smaller one would miss on every file."""
         self._tree_bytes = max(self._tree_bytes, size)
 
+    def forget_edits(self) -> None:
+        """Keep only the parses of what was on disk at the last look."""
+        on_disk = self._on_disk.files if self._on_disk else {}
+        with self._lock:
+            for name, versions in self._cache.items():
+                self._cache[name] = [kept for kept in versions if kept[0] == on_disk.get(name)]
+            self._cached = sum(map(_weight, self._cache.values()))
+
     def forget(self) -> None:
         """Empty the cache."""
         with self._lock:

@@ -21,6 +21,7 @@ from .document import (
     check_size,
     decode,
 )
+from .lazy import packed
 from .values import ALIAS, MERGE, Tag, implicit_tag
 
 INCLUDES = frozenset(
@@ -213,6 +214,7 @@ class _Builder:
             node.value = values
         else:
             node.value = self.mapping(node, values)
+            node = packed(node)
         if node.anchor:
             self.doc.anchors[node.anchor] = node
         return node

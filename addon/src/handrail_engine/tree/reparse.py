@@ -1,56 +1,14 @@
 """Parses a new version of a long file by reading again only the entries that differ."""
 
-import threading
 from bisect import bisect_left
-from collections.abc import Sequence
-from typing import Any
 
 from handrail_engine.errors import HandrailError
 
 from . import layout, limits
 from .document import HAS_ALIAS, Document, Kind, Node, assemble
+from .lazy import moved
 from .parser import parse
 from .spot import Spot
-
-_MOVING = threading.Lock()
-_COPIED = ("kind", "value", "style", "tag", "anchor", "flags", "size", "height")
-
-
-class _Moved(Node):
-    """A node at another offset. Its children are moved when somebody first asks for them."""
-
-    __slots__ = ("by", "origin")
-    by: int
-    origin: Node
-
-    def __init__(self, node: Node, by: int) -> None:
-        self.start = node.start + by
-        self.end = node.end + by
-        for name in _COPIED:
-            setattr(self, name, getattr(node, name))
-        if type(node) is _Moved:
-            self.origin = node.origin
-            self.by = node.by + by
-        else:
-            self.origin = node
-            self.by = by
-
-    def __getattr__(self, name: str) -> Any:
-        if name != "children":
-            raise AttributeError(name)
-        # Nodes are told apart by identity, so two threads must not each make their own.
-        with _MOVING:
-            try:
-                return object.__getattribute__(self, name)
-            except AttributeError:
-                self.children = _move(self.origin.children, self.by)
-        return self.children
-
-
-def _move(nodes: Sequence[Node], by: int) -> list[Node]:
-    if by:
-        return [_Moved(node, by) for node in nodes]
-    return list(nodes)
 
 
 def _shared(one: str, other: str) -> int:
@@ -109,12 +67,12 @@ def reparse(old: Document, text: str) -> Document | None:
         return None
     if not _is_simple(part) or part.root.kind != old.root.kind:
         return None
-    middle = _move(part.root.children, start)
+    middle = moved(part.root.children, start)
     old_last = children[last * width - 1]
     new_last = middle[-1]
     if last < count and (new_last.start, new_last.end) != (old_last.start + by, old_last.end + by):
         return None
-    nodes = [*children[: first * width], *middle, *_move(children[last * width :], by)]
+    nodes = [*children[: first * width], *middle, *moved(children[last * width :], by)]
     root_start = old.root.start
     if first == 0:
         root_start = part.root.start

@@ -73,11 +73,22 @@ class Reading:
         return entity_ids
 
 
+_BLANK = Reading()
+
+
+def _slimmed(reading: Reading) -> Reading:
+    """Most fields of most readings stay as they began, and one object can stand for them all."""
+    for name, blank in vars(_BLANK).items():
+        if getattr(reading, name) == blank:
+            setattr(reading, name, blank)
+    return reading
+
+
 @lru_cache(maxsize=16384)
 def read(text: str) -> Reading:
     """Of a text that is not Jinja, the reading is empty but for its `syntax_error`."""
     try:
-        return _Reader(ENVIRONMENT.parse(text)).reading
+        return _slimmed(_Reader(ENVIRONMENT.parse(text)).reading)
     except TemplateSyntaxError as error:
         return Reading(syntax_error=error.message)
     except RecursionError:
