@@ -62,6 +62,7 @@ _INSTEAD: dict[str, tuple[str, str]] = {
         ("ent ls", "--domain light"),
         ("ent rename", "input_boolean.guest_mode input_boolean.visitors"),
         ("floor create", "Roof"),
+        ("gateway agent resume", "bench"),
         ("gateway agent revoke", "bench"),
         ("gateway approve", "{pending}"),
         ("gateway deny", "{pending}"),

@@ -23,7 +23,7 @@ def main() -> None:
         nargs="+",
         choices=HOMES,
         default=list(HOMES),
-        help="homes for `commands`; 30000 also for `edits`",
+        help="homes for `commands` and `memory`; 30000 also for `edits`",
     )
     add("--match", default="", metavar="A,B", help="only the commands that start so")
     add("--runs", type=int, default=3, help="timed runs of each, after one to warm up")
@@ -34,12 +34,11 @@ def main() -> None:
     swept = {}
     for name, size in HOMES.items():
         commands = "commands" in args.only and name in args.homes
-        others = (
-            {"targets", "memory", "tasks", "twin"} & set(args.only) if name == "3000" else set()
-        )
+        weighed = "memory" in args.only and name in args.homes and name in memory.PLANS
+        others = {"targets", "tasks", "twin"} & set(args.only) if name == "3000" else set()
         fleet = "targets" in args.only and name != "30000"
         title = f"{size[0]:,} entities, {size[1]:,} automations"
-        if not (commands or others or fleet):
+        if not (commands or weighed or others or fleet):
             continue
         with site(*size, args.seed) as home:
             if "targets" in others:
@@ -51,6 +50,8 @@ def main() -> None:
                 targets.fleet(home, title, max(7, args.runs))
             if commands:
                 swept[name] = sweep.sweep(home, title, args.runs, args.match)
+            if weighed:
+                memory.memory(home, name, title)
             _on_the_middle_home(home, others, args.runs)
     if {"3000", "30000"} <= swept.keys():
         sweep.growth(swept["3000"], swept["30000"])
@@ -59,8 +60,6 @@ def main() -> None:
 
 
 def _on_the_middle_home(home: Site, parts: set[str], runs: int) -> None:
-    if "memory" in parts:
-        memory.memory(home)
     if "tasks" in parts:
         tasks.tasks(home)
     if "twin" in parts:

@@ -9,12 +9,14 @@ import shutil
 import signal
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from rig.install import ROOT
 
 SERVICES = ROOT / "addon" / "rootfs" / "etc" / "s6-overlay" / "s6-rc.d"
+JEMALLOC = next(map(str, Path("/usr/lib").glob("*/libjemalloc.so.2")), None)
 needs_s6 = pytest.mark.skipif(not shutil.which("s6-svscan"), reason="s6 is not installed")
 
 
@@ -25,13 +27,15 @@ def script(path, text):
 
 
 @pytest.fixture
-def root(rig, tmp_path, monkeypatch):
-    """Run the shared rig's add-on under s6 for one test."""
+def root(rig, tmp_path, monkeypatch, request):
+    """Run the shared rig's add-on under s6 for one test; a parameter is the path of jemalloc."""
+    jemalloc = getattr(request, "param", f"{tmp_path}/absent")
     for name in ("run", "finish"):
         text = (SERVICES / "handrail" / name).read_text()
         moved = text.replace("/command/", f"{tmp_path}/command/").replace(
             " /run/", f" {tmp_path}/run/"
         )
+        moved = moved.replace("/usr/local/lib/libjemalloc.so.2", jemalloc)
         script(tmp_path / "scan" / "handrail" / name, moved)
     (tmp_path / "run" / "s6-linux-init-container-results").mkdir(parents=True)
     (tmp_path / "env").mkdir()
@@ -86,3 +90,13 @@ def test_a_crash_halts_the_container_with_its_exit_code(rig, root):
         time.sleep(0.05)
     (result,) = (root / "run").rglob("exitcode")
     assert result.read_text() == "137\n"
+
+
+@needs_s6
+@pytest.mark.skipif(not JEMALLOC, reason="jemalloc is not installed")
+@pytest.mark.parametrize("root", [JEMALLOC], indirect=True, ids=["jemalloc"])
+def test_the_add_on_works_on_jemalloc_which_knows_each_setting(rig, root, cli):
+    pid = int((root / "pid").read_text())
+    assert "libjemalloc" in Path(f"/proc/{pid}/maps").read_text()
+    assert "configuration.yaml" in cli("config", "files").out
+    assert "<jemalloc>" not in rig.addon.process.log.read_text()
