@@ -31,7 +31,9 @@ def settle(draft: Draft, plan: FilePlan) -> Running:
     deadline = time.monotonic() + SETTLE_SECONDS
     pause = 0.05
     while True:
-        now = Running.read(draft.home.ha)
+        states = draft.home.ha.states()
+        rows = draft.home.registry_now()
+        now = Running(states.result(), rows)
         late = any(entry.kind == "template" for entry in _missing(draft, plan, now))
         if not late or time.monotonic() > deadline:
             return now

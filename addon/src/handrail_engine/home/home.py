@@ -123,6 +123,10 @@ class Home:
     @cached_property
     def registry(self) -> list[Json]:
         """The entity registry when this request first looked. It is shared: never modify it."""
+        return self.registry_now()
+
+    def registry_now(self) -> list[Json]:
+        """The same as it is now."""
         if self._services.get(KeptRegistry):
             return self.service(KeptRegistry).rows(self.ha)
         return list(self.ha.call("config/entity_registry/list"))

@@ -161,6 +161,8 @@ class Guard:
         ha = forecast.view.ha
         going = forecast.ripple.going - forecast.causes.renames.keys()
         awaited = list(entity_ids - going)
+        if not awaited and not forecast.held:
+            return {}
         limited = list(filter(forecast.ripple.is_rate_limited, awaited))
         began = time.monotonic()
         last_values = None
