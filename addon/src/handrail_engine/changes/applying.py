@@ -110,6 +110,7 @@ class _Run:
         self._plan = plan
         self._draft = plan.draft
         self._attempted: list[Step] = []
+        self._is_journalled = False
         self._record = Record(
             id=change_id,
             time=datetime.now(UTC).isoformat(timespec="milliseconds"),
@@ -176,8 +177,12 @@ class _Run:
             entries += stages.verify()
         return entries
 
-    def _save(self) -> None:
-        self._home.journal.save(self._record, steps=self._plan.steps)
+    def _save(self, *related: Record) -> None:
+        plan = self._plan
+        # Writes and actions note their progress. A file edit stays as it is, and may be large.
+        is_stored = self._is_journalled and not (plan.writes or plan.actions)
+        self._home.journal.save(self._record, *related, steps=None if is_stored else plan.steps)
+        self._is_journalled = True
 
     def _swap(self, edit: FileEdit) -> None:
         try:
@@ -258,7 +263,7 @@ class _Run:
                 redone.undone_by = ""
                 related.append(redone)
         self._saves.watch()
-        journal.save(record, *related, steps=self._plan.steps)
+        self._save(*related)
         # An action's response goes to its caller alone: it may be large or private.
         return {**report, "results": results}
 
