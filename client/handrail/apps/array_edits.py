@@ -5,7 +5,7 @@ from typing import Any
 
 from handrail_engine.errors import HandrailError, LimitError, NotFoundError, UsageError
 from handrail_engine.tree.plain import parse_plain
-from handrail_engine.util.json import Json, encode
+from handrail_engine.util.json import Json, readable
 
 MAX_OPERATIONS = 1000
 _JSON_WORD = re.compile(r"true|false|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?", re.IGNORECASE)
@@ -117,7 +117,7 @@ class ArrayEdit:
         self.deletes |= bool(count)
         self.done.append(f"delete {count} by {field}")
         if not count:
-            self.warnings.append(f"No item has {field} = {encode(value)}, so none is deleted.")
+            self.warnings.append(f"No item has {field} = {readable(value)}, so none is deleted.")
 
 
 def _checked(operation: Any) -> tuple[str, list[Any]]:

@@ -10,7 +10,7 @@ from handrail_engine.journal.steps import Action
 from handrail_engine.protocol.services import RunAction
 from handrail_engine.tree import Entry
 from handrail_engine.tree.entries import integration
-from handrail_engine.util.json import Json, encode
+from handrail_engine.util.json import Json, readable
 from handrail_engine.util.masking import MASK
 from handrail_engine.util.prose import some
 
@@ -311,7 +311,7 @@ def _sentence(words: str) -> str:
 
 def _values(action: Action) -> str:
     data = action.params["data"] | dict.fromkeys(action.private.get("hidden") or (), MASK)
-    return ", ".join(f"{key} {encode(value)}" for key, value in data.items())
+    return ", ".join(f"{key} {readable(value)}" for key, value in data.items())
 
 
 def _entry_edits(impact: Impact) -> list[str]:

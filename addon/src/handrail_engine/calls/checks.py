@@ -12,7 +12,7 @@ from handrail_engine.ha.entities import domain_of
 from handrail_engine.home import Home
 from handrail_engine.home.registries import Registries, find_entity
 from handrail_engine.protocol.services import is_reading
-from handrail_engine.util.json import Json, encode
+from handrail_engine.util.json import Json, readable
 from handrail_engine.util.masking import mask_keys
 from handrail_engine.util.names import suggestions
 from handrail_engine.util.prose import some
@@ -127,9 +127,10 @@ class Call:
         if self.entities:
             line += f" on {some(self.entities, _SHOWN)}"
         if self.data:
-            values = encode(mask_keys(self.data, "data"))
+            values = readable(mask_keys(self.data, "data"))
             if len(values) > _SHOWN_CHARACTERS:
-                values = f"{values[:_SHOWN_CHARACTERS]}..."
+                # The start of a secret could no longer be told from other text.
+                values = f"{self._home.masker.text(values)[:_SHOWN_CHARACTERS]}..."
             line += f" with {values}"
         return line
 

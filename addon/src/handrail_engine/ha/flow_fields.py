@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from handrail_engine.errors import UsageError
 from handrail_engine.protocol.flows import FormField
 from handrail_engine.tree.plain import dotted, parse_plain, scalars
-from handrail_engine.util.json import Json, encode
+from handrail_engine.util.json import Json, readable
 from handrail_engine.util.masking import MASK, is_secret_key, mask_keys
 from handrail_engine.util.names import pick
 from handrail_engine.util.syntax import as_list
@@ -131,7 +131,7 @@ def described(fields: Sequence[Field]) -> str:
         if field.kind == "duration":
             takes = "H:MM:SS"
         if shown["value"] not in (None, []):
-            takes += f", else {encode(shown['value'])}"
+            takes += f", else {readable(shown['value'])}"
         words.append(f"{field.name} ({takes})")
     return ", ".join(words)
 

@@ -20,7 +20,7 @@ from handrail_engine.protocol.flows import (
     StartFlow,
     WaitingFlow,
 )
-from handrail_engine.util.json import Json, encode
+from handrail_engine.util.json import Json, readable
 from handrail_engine.util.names import pick
 
 from .options import find_entry, settled
@@ -139,7 +139,7 @@ def step(draft: Draft, request: AnswerFlow) -> None:
             f"See `handrail integration flows {request.flow_id}`.",
         )
     summary = f"Answer the step {now['step_id']} of {now['handler']}"
-    draft.notes.append(f"Sends {encode(draft.home.masker.data(shown))}")
+    draft.notes.append(f"Sends {readable(draft.home.masker.data(shown))}")
     draft.act(SendToFlow(kind=kind, flow_id=request.flow_id, body=body), summary)
 
 

@@ -21,7 +21,7 @@ from handrail_engine.protocol.health import ListRepairs, Repair
 from handrail_engine.protocol.repairs import FixedRepair, FixRepair, IgnoreRepair, RunRepair
 from handrail_engine.protocol.requests import PolicyKind
 from handrail_engine.protocol.resources import ResourceName
-from handrail_engine.util.json import Json, encode
+from handrail_engine.util.json import Json, readable
 from handrail_engine.util.masking import mask_keys
 from handrail_engine.util.names import pick
 
@@ -92,7 +92,7 @@ def fix(draft: Draft, request: FixRepair) -> None:
         draft.notes.append(repair["description"])
     if request.answers:
         given = dict(word.partition("=")[::2] for word in request.answers)
-        draft.notes.append(f"Answers {encode(mask_keys({'data': given})['data'])}")
+        draft.notes.append(f"Answers {readable(mask_keys({'data': given})['data'])}")
     draft.act(RunRepair(id=repair["id"], answers=request.answers), f"Fix: {repair['title']}")
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 from handrail_engine.errors import HandrailError
 from handrail_engine.protocol.reports import Preview
 from handrail_engine.util.json import Json
-from handrail_engine.util.masking import Masker
+from handrail_engine.util.masking import Masker, quotations
 
 Report = TypeVar("Report", bound=Preview)
 
@@ -39,7 +39,8 @@ class Boundary:
             self.guesses |= guesses.candidates(texts, guesses.shapes_of(self.full.values))
         whole = "\n".join(texts)
         for secret in self.full.values:
-            if secret in whole and not guesses.is_guessable(secret):
+            is_said = any(spelling in whole for spelling in quotations(secret))
+            if is_said and not guesses.is_guessable(secret):
                 self._own_words.add(secret)
         if edit and not self.masker.values.isdisjoint(self._own_words):
             self.masker = self.full.without(self._own_words)

@@ -8,7 +8,7 @@ from typing import Any
 from handrail_engine.diagnosis.causes import entity_ids, label, plain_error
 from handrail_engine.home.traces import locate
 from handrail_engine.protocol.twin import HomeCopy
-from handrail_engine.util.json import Json, encode
+from handrail_engine.util.json import Json, encode, readable
 from handrail_engine.util.syntax import part_of
 from handrail_twin.messages import JobResult, PlayResult, Run
 
@@ -230,7 +230,7 @@ def how_it_ended(run: Run, if_whole: str) -> str:
 
 
 def _step_text(trace: Json, path: str | None) -> str:
-    return encode(locate(trace["config"], path or "")[0])[:100]
+    return readable(locate(trace["config"], path or "")[0])[:100]
 
 
 def _false_conditions(trace: Json) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from handrail_engine.util.json import Json, encode
+from handrail_engine.util.json import Json, readable
 from handrail_engine.util.masking import mask_keys
 from handrail_engine.util.syntax import as_list
 from handrail_twin.messages import Call
@@ -67,5 +67,5 @@ def call_text(action: str, data: Json, *, whole: bool = False) -> str:
         words.append(", ".join(sorted(_ids(data["entity_id"]))))
     fields = {key: value for key, value in data.items() if key not in ("action", "entity_id")}
     if fields:
-        words.append(encode(mask_keys(fields, "data"))[: None if whole else _SHOWN])
+        words.append(readable(mask_keys(fields, "data"))[: None if whole else _SHOWN])
     return " ".join(words)

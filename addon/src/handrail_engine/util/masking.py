@@ -1,11 +1,13 @@
 """Keep secrets out of replies: by key name, by URL shape, and by the values in secrets files."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
 from .caches import when_idle
+from .json import readable
 from .passwords import MASK as MASK  # noqa: PLC0414
 from .passwords import hide_password as hide_password  # noqa: PLC0414
 
@@ -117,6 +119,13 @@ def _spellings(secrets: Iterable[Any]) -> frozenset[str]:
     return frozenset(text for text in texts if len(text) >= MIN_SECRET_LENGTH)
 
 
+def quotations(secret: str) -> set[str]:
+    """A secret as it is, and with the escapes that it has when quoted by Python or in JSON."""
+    as_ha_writes_it = json.dumps(secret, ensure_ascii=False)
+    quoted = (repr(secret), json.dumps(secret), as_ha_writes_it, readable(secret))
+    return {secret, *(text[1:-1] for text in quoted)}
+
+
 class Masker:
     """Hides known secret values wherever they stand, and the values of password entities.
 
@@ -162,8 +171,9 @@ class Masker:
 
     @cached_property
     def _pattern(self) -> re.Pattern[str] | None:
-        # HA quotes values with repr, which escapes backslashes and line breaks.
-        spellings = self.values | {repr(value)[1:-1] for value in self.values}
+        spellings: set[str] = set()
+        for value in self.values:
+            spellings |= quotations(value)
         ordered = sorted(spellings, key=len, reverse=True)
         patterns = [standalone(spelling, re.escape(spelling)) for spelling in ordered]
         if not patterns:
