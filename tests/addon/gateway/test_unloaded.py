@@ -1,5 +1,7 @@
 """Files that were edited and not reloaded must not hide what Home Assistant would really do."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.addon.gateway.parties import Party
@@ -133,3 +135,57 @@ def test_a_scene_that_is_not_reloaded_may_set_any_state(rig, admin, agent):
     assert decision(admin, LAMP) == "allow"
     call(rig, "scene.reload")
     until(lambda: decision(admin, EVENING) == "allow", "the reload is recorded")
+
+
+SLOW = """
+import asyncio
+
+from homeassistant.components.template import config
+
+
+async def async_setup(hass, _):
+    validate = config.async_validate_config
+
+    async def slowly(*args):
+        hass.states.async_set("slow.reading", "done")
+        await asyncio.sleep(0.5)
+        return await validate(*args)
+
+    config.async_validate_config = slowly
+    return True
+"""
+
+
+@pytest.fixture(scope="module")
+def slow_rig(make_rig):
+    """As on a small board: a reload takes a while, and the recorder writes late."""
+    manifest = '{"domain": "slow", "name": "Slow", "version": "1.0"}'
+    main = HARMLESS.replace("{commit_interval: 0}", "{commit_interval: 2}\nslow:")
+    files = {"configuration.yaml": main, "scenes.yaml": SCENES}
+    files |= {"custom_components/slow/__init__.py": SLOW}
+    rig = make_rig(files | {"custom_components/slow/manifest.json": manifest})
+    Party(rig.dir)("gateway policy set -f - --confirm", stdin="rules: [allow: {action: '*'}]")
+    return rig
+
+
+def test_a_request_right_after_a_reload_waits_for_the_recorder_and_not_for_a_person(slow_rig):
+    edit(slow_rig, "configuration.yaml", "name: Chimed", "name: Rang")
+    call(slow_rig, "template.reload")
+    assert decision(Party(slow_rig.dir), LAMP) == "allow"
+
+
+def test_an_edit_while_ha_reloads_is_not_taken_for_loaded(slow_rig):
+    admin, path = Party(slow_rig.dir), slow_rig.config_dir / "configuration.yaml"
+    harmless = path.read_text()
+    assert decision(admin, PRESS) == "allow"
+    unlocking = "lock.unlock, entity_id: lock.front_door"
+    edit(slow_rig, path.name, "input_boolean.turn_on, entity_id: input_boolean.lamp", unlocking)
+    slow_rig.rest("POST", "/api/states/slow.reading", {"state": "not yet"})
+    with ThreadPoolExecutor() as pool:
+        reloading = pool.submit(call, slow_rig, "template.reload")
+        until(lambda: slow_rig.state("slow.reading")["state"] == "done", "HA has read the files")
+        path.write_text(harmless)
+        reloading.result()
+    assert decision(admin, PRESS) == "ask"
+    call(slow_rig, "button.press", entity_id="button.buzzer")
+    assert slow_rig.state("lock.front_door")["state"] == "unlocked"

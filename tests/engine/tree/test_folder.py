@@ -209,3 +209,19 @@ def test_the_target_of_a_linked_secrets_file_is_out_of_reach(home, tmp_path):
     assert folder.secrets() == {"secrets.yaml": {"pin": "hush"}}
     with pytest.raises(RefusedError):
         folder.read("private.yaml")
+
+
+def test_a_section_names_every_file_that_it_includes(tmp_path):
+    files = {
+        "configuration.yaml": "sensor: &s [!include a.yaml]\nlight: *s\nsun: !include other.yaml\n",
+        "a.yaml": "x: !include_dir_merge_list more\n",
+        "more/b.yaml": "- 1\n",
+        "other.yaml": "",
+    }
+    (tmp_path / "more").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    tree = Folder(tmp_path).load()
+    for domain in ("sensor", "light"):
+        (section,) = tree.sections(domain)
+        assert set(section.spot.file_names()) == files.keys() - {"other.yaml"}

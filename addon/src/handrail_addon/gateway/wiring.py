@@ -18,6 +18,7 @@ from .core_route import CoreRoute
 from .freshness import Freshness
 from .gateway import Gateway
 from .notifying import Notifier
+from .reload_watch import watch_reloads
 from .server import make_server
 from .telegram import Telegram
 
@@ -58,6 +59,7 @@ async def serving(app: web.Application) -> AsyncIterator[None]:
         Telegram(gateway, options["telegram"]).start()
     Notifier(gateway).start()
     Freshness(gateway).start()
+    gateway.spawn(watch_reloads(addon))
     try:
         yield
     finally:

@@ -16,16 +16,24 @@ from handrail_engine.errors import HandrailError
 from handrail_engine.home import Home
 from handrail_engine.home.running import platform
 from handrail_engine.tree import Entry, Tree
+from handrail_engine.util.json import Json
 from handrail_engine.util.times import iso
 
 from .loaded import last_edit
 
-_DOMAINS = ("template", "scene")
+DOMAINS = ("template", "scene")
 _KIND = "in_effect"
 # What the recorder has for an entity that a reload has taken away.
 _GAPS = ("unavailable", "", None)
 # For a tree, the domains that were found in effect, and how new its files then were.
 _FOUND: WeakKeyDictionary[Tree, dict[str, int]] = WeakKeyDictionary()
+# By default the recorder writes every five seconds.
+_RECORDER_SECONDS = 6
+_POLL_SECONDS = 0.2
+
+
+class ReloadTimes(dict[str, float]):
+    """When each domain's latest reload was called for, if this process has listened ever since."""
 
 
 def is_in_effect(home: Home, domain: str) -> bool:
@@ -48,7 +56,7 @@ def is_in_effect(home: Home, domain: str) -> bool:
 def in_effect_within(home: Home, files: Collection[str]) -> list[str]:
     """The domains that have a part in some files, and are in effect."""
     domains = []
-    for domain in _DOMAINS:
+    for domain in DOMAINS:
         holders = {section.file for section in home.tree.sections(domain)}
         holders.update(entry.file for entry in home.tree.entries(domain))
         if not holders.isdisjoint(files) and is_in_effect(home, domain):
@@ -58,7 +66,7 @@ def in_effect_within(home: Home, files: Collection[str]) -> list[str]:
 
 def note_in_effect(home: Home, tree: Tree, domains: Iterable[str]) -> None:
     """Remember it, so that an edit of something else in the same files raises no doubt."""
-    for domain in set(domains).intersection(_DOMAINS):
+    for domain in set(domains).intersection(DOMAINS):
         with suppress(HandrailError):  # without the note there is only more doubt
             home.journal.keep(_KIND, domain, {"digest": _digest(tree, domain), "time": time.time()})
 
@@ -78,6 +86,7 @@ def _is_loaded(view: View, domain: str) -> bool:
     home = view.home
     running = view.from_yaml(platform(domain), "scene" if domain == "scene" else "")
     oldest = min(running, key=lambda entity: view.states[entity]["last_changed"], default=None)
+    reloaded = home.service(ReloadTimes).get(domain) if home.provides(ReloadTimes) else None
     noted = home.journal.kept(_KIND).get(domain)
     if noted is None or noted["time"] < view.started:
         if _runs_more_than_the_files(view, domain):
@@ -85,15 +94,23 @@ def _is_loaded(view: View, domain: str) -> bool:
         edited = last_edit(home, domain)
     elif noted["digest"] != _digest(home.tree, domain):
         edited = max(last_edit(home, domain), noted["time"])  # the edited file may be gone
-    elif oldest is None or _was_made_anew(view, oldest, since=noted["time"]) is False:
-        return True
-    else:  # an edit may have been loaded since, and then taken back only in the files
+    else:
         edited = last_edit(home, domain)
-        if edited < noted["time"]:
+        if oldest is None or edited < noted["time"]:
+            return True
+        # An edit may have been loaded since, and then taken back only in the files.
+        is_heard = reloaded is not None and reloaded > noted["time"]
+        if (
+            not is_heard
+            and _was_made_anew(view, oldest, since=noted["time"], if_late=True) is False
+        ):
             return True
     if edited < view.started:
         return True
-    return oldest is not None and _was_made_anew(view, oldest, since=edited) is not False
+    # HA reads the files a while before it makes the entities anew.
+    if oldest is None or (reloaded is not None and reloaded < edited):
+        return False
+    return _was_made_anew(view, oldest, since=edited, if_late=False) is not False
 
 
 def _runs_more_than_the_files(view: View, domain: str) -> bool:
@@ -105,11 +122,25 @@ def _runs_more_than_the_files(view: View, domain: str) -> bool:
     return bool(extra and extra - made_by_legacy(view.home, tree, view.running))
 
 
-def _was_made_anew(view: View, entity_id: str, *, since: float) -> bool | None:
-    """None if it has changed since then, and the recorder cannot say how."""
+def _was_made_anew(view: View, entity_id: str, *, since: float, if_late: bool) -> bool | None:
+    """None if it has changed since then, and is not recorded; `if_late` if not as yet."""
     changed = view.states[entity_id]["last_changed"]
     if changed < since:
         return False
+    while True:
+        rows = _history(view, entity_id, since)
+        if any(row["s"] in _GAPS and row["lu"] > since for row in rows):
+            return True
+        is_recorded = any(row["lu"] <= since for row in rows)
+        is_complete = any(row["lu"] >= changed for row in rows)
+        if is_complete:
+            return False if is_recorded else None
+        if time.time() > changed + _RECORDER_SECONDS:
+            return if_late if is_recorded else None
+        time.sleep(_POLL_SECONDS)
+
+
+def _history(view: View, entity_id: str, since: float) -> list[Json]:
     history = view.ha.send(
         "history/history_during_period",
         entity_ids=[entity_id],
@@ -117,8 +148,4 @@ def _was_made_anew(view: View, entity_id: str, *, since: float) -> bool | None:
         minimal_response=True,
         no_attributes=True,
     )
-    rows = history.result_or({}, "unknown_command").get(entity_id, [])
-    if any(row["s"] in _GAPS and row["lu"] > since for row in rows):
-        return True
-    is_recorded = any(row["lu"] <= since for row in rows)
-    return False if is_recorded else None
+    return list(history.result_or({}, "unknown_command").get(entity_id, []))

@@ -85,5 +85,5 @@ def last_edit(home: Home, domain: str) -> float:
     names = set()
     for section in home.tree.sections(domain):
         names.add(section.file)
-        names.update(scalar.file for scalar in section.scalars())
+        names.update(section.spot.file_names())
     return max(((home.folder.root / name).stat().st_ctime for name in names), default=0)

@@ -187,6 +187,10 @@ class Home:
             raise self.no_folder
         return cast("T", self._services[kind])
 
+    def provides(self, kind: type) -> bool:
+        """Whether this process has it."""
+        return kind in self._services
+
     @contextlib.contextmanager
     def providing(self, service: object) -> Iterator[None]:
         """Offer one more service within the block."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .document import Document, Node
+from .document import HAS_INCLUDE, Document, Node
 from .loader import Link, Loader
 from .values import MERGE, Step
 
@@ -89,6 +89,20 @@ class Spot:
             for name, doc in link.parts:
                 tops.append((name, Spot(doc, doc.root, self.loader, self, -1, self.borrowed)))
         return tops
+
+    def file_names(self) -> Iterator[str]:
+        """The file of this spot, and each that is included at or under it."""
+        yield self.doc.name
+        if not self.node.flags & HAS_INCLUDE:
+            return
+        if self.node.kind == "alias":
+            parts = [self.follow()]
+        elif self.link:
+            parts = [top for _, top in self.files()]
+        else:
+            parts = [self.child(index) for index in range(len(self.node.children))]
+        for part in parts:
+            yield from part.file_names()
 
     def included(self) -> "Spot":
         """The spot behind any `!include` tags here."""
