@@ -54,3 +54,12 @@ def test_the_losses_are_the_measurements_that_really_get_a_false_value(rig):
     spoilt = {name for name in names if len(set(recorded(rig, f"sensor.{name}", since))) > 1}
     assert spoilt == {"room", "high"}
     assert foreseen == {("statistics", f"sensor.{name}") for name in spoilt}
+
+
+def test_the_edit_that_adds_the_cure_is_not_told_to_add_it(rig):
+    refused = Lines(rig).error(
+        "tpl set sensor.room availability \"{{ has_value('sensor.probe') }}\" --confirm"
+    )
+    told = {loss["subject"]: loss["message"] for loss in refused.fields["preview"]["losses"]}
+    assert "To cure that" not in told["sensor.room"]
+    assert "one last time" in told["sensor.room"]

@@ -30,7 +30,12 @@ def test_a_rule_that_is_removed_narrowed_or_softened_is_named(rules, warning):
 
 @pytest.mark.parametrize(
     "rules",
-    [[ASK, DENY], [DENY, "deny: {domain: fan}"], [DENY, "ask: {domain: [fan, light]}"]],
+    [
+        [ASK, DENY],
+        [DENY, "deny: {domain: fan}"],
+        [DENY, "ask: {domain: [fan, light]}"],
+        ["deny: {domain: light}", ASK],
+    ],
 )
 def test_reordering_tightening_and_widening_pass(rules):
     assert loosenings(policy(DENY, ASK, "allow: {domain: light}"), policy(*rules)) == []
@@ -39,3 +44,7 @@ def test_reordering_tightening_and_widening_pass(rules):
 def test_a_milder_default_is_named():
     assert "no longer refused" in loosenings("default: deny", "default: ask")[0]
     assert loosenings("default: ask", "default: deny") == []
+
+
+def test_a_rule_for_all_groups_does_not_cover_the_members_of_one():
+    assert loosenings(policy("deny: {entity: group.a}"), policy("deny: {domain: group}"))

@@ -80,6 +80,7 @@ def test_agents_are_suspended_until_a_person_lets_each_in(rig, admin, tmp_path):
     assert (failed, "Only a person" in text) == (True, True)
 
     admin("gateway agent resume kept")
+    assert admin.json("gateway agent resume kept")["status"] == "unchanged"
     restart(rig, gateway=True)
     kept(f"{TURN_ON}fan")
     assert gone(f"{TURN_ON}lamp", check=False).error["code"] == "suspended"

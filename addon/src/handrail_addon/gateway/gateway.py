@@ -313,7 +313,7 @@ def _forecast(decision: str, reasons: list[str]) -> str:
         return f"The policy denies this: {some(reasons, 3)}."
     waits = "This will wait for a person's approval."
     if special := [reason for reason in reasons if not reason.endswith(f"({NO_RULE})")]:
-        return f"{waits} That is because of {some(special, 3)}."
+        return f"{waits} The reason: {some(special, 3)}."
     return waits
 
 

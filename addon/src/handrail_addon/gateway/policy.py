@@ -46,7 +46,7 @@ class Rule:
                 return False
             domains = domains[:1] if deed.action in _ANY_DOMAIN else domains[-1:]
             actions = [deed.action]
-        elif deed.counted and not self._extends_to_parts(deed.entity):
+        elif deed.counted and not self.extends_to_parts(deed.entity):
             return False
         kind = "call" if deed.kind == FOLLOWS else deed.kind
         facts = _facts(deed) | {"agent": [agent], "kind": [kind]}
@@ -70,7 +70,7 @@ class Rule:
                 return False
         return True
 
-    def _extends_to_parts(self, entity: str) -> bool:
+    def extends_to_parts(self, entity: str) -> bool:
         """A sensor or a plain group stands for its sources only if the rule spells it out."""
         if domain_of(entity) in (*_REPORTING, "group"):
             return entity in self.fields.get("entity", ())

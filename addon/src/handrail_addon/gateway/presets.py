@@ -97,9 +97,13 @@ def _weakened_rules(old: Policy, new: Policy) -> Iterator[str]:
 
 
 def _is_as_wide(rule: Rule, other: Rule) -> bool:
-    """Whether it has all of the other's names and no further field, each of which narrows."""
+    """Whether it covers all of the other's names with no further field, each of which narrows."""
+    fields = dict(other.fields)
+    entities = fields.get("entity", [])
+    if entities and all(map(rule.extends_to_parts, entities)):
+        fields.setdefault("domain", list(map(domain_of, entities)))
     return all(
-        field in other.fields and set(names).issuperset(other.fields[field])
+        field in fields and set(names).issuperset(fields[field])
         for field, names in rule.fields.items()
     )
 

@@ -196,6 +196,9 @@ def resume(draft: Draft, request: ResumeAgent) -> None:
             "Only a person may let an agent in again", "The user can, in a shell or in the panel."
         )
     name = _pick_agent(draft.home, request.name)
+    if name not in _gateway(draft.home).agents.suspended():
+        draft.notes.append(f"{name} is not suspended.")
+        return
     draft.notes.append("A restore also puts the policy back: see `handrail gateway policy show`.")
     draft.act(ReadmitAgent(name=name), f"Let the agent {name} in again")
 

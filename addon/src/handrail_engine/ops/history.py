@@ -32,7 +32,7 @@ from handrail_engine.util.json import Json
 from handrail_engine.util.masking import MASK
 from handrail_engine.util.names import matches
 from handrail_engine.util.passwords import TEXT_DOMAINS, hide_password, is_password
-from handrail_engine.util.times import epoch, iso
+from handrail_engine.util.times import brief, epoch, iso
 
 _HOUR = 3600
 _MOST_ENTITIES = 20
@@ -190,7 +190,7 @@ def _summary(
         unit = state["attributes"].get("unit_of_measurement")
     notes = []
     if points and not request.attr and points[0].time > epoch(request.since) + _HOUR:
-        notes.append("Nothing is recorded of this period before the oldest row.")
+        notes.append(f"Nothing is recorded of this period before {brief(iso(points[0].time))}.")
     return {
         "id": state["entity_id"],
         "name": name_of(state),

@@ -13,8 +13,8 @@ def for_model(home: Home, request: RenderForModel) -> RenderResult:
     if exposed := exposed_by(home, [request.template]):
         raise RefusedError(
             f"This template could read a masked value of {some(exposed)}, so it was not rendered",
-            "Name the entities or the domain that it needs, or take single fields with"
-            " `selectattr` and `map(attribute=...)`. The user can render it at a shell.",
+            "Spell out each id, as in `states('sensor.a')`, or one domain, as in `states.light`."
+            " `ent ls --state` searches the whole home. The user can render it at a shell.",
             code="masked_value",
         )
     return {"result": home.ha.render(request.template)}

@@ -111,6 +111,8 @@ def _meter_overshoots(ripple: Ripple, meter: Derivation, total: float) -> str:
 
 def _cure(ripple: Ripple, culprit: str) -> str:
     derivation = ripple.derivations[culprit][-1]
+    if derivation.is_new and derivation.jinja("availability"):
+        return f"That happens one last time: the new `availability` of {culprit} is not loaded yet."
     tests = " and ".join(
         f"has_value('{entity_id}')" for entity_id in list(ripple.inputs(derivation))[:8]
     )
