@@ -4,7 +4,7 @@ import pytest
 
 from tests.changes.home import accept, becomes, losses
 from tests.managing.lines import Lines
-from tests.support import until
+from tests.support import needs_newest_core, until
 
 CONFIG = """\
 recorder: {commit_interval: 0, exclude: {entities: [sensor.unrecorded]}}
@@ -52,8 +52,10 @@ def test_the_losses_are_the_measurements_that_really_get_a_false_value(rig):
     for name in names:
         until(lambda name=name: len(recorded(rig, f"sensor.{name}", since)) > 1, "it is recorded")
     spoilt = {name for name in names if len(set(recorded(rig, f"sensor.{name}", since))) > 1}
+    assert foreseen == {("statistics", "sensor.room"), ("statistics", "sensor.high")}
+    assert spoilt <= {"room", "high"}
+    needs_newest_core(rig, "false value between two template sensors")
     assert spoilt == {"room", "high"}
-    assert foreseen == {("statistics", f"sensor.{name}") for name in spoilt}
 
 
 def test_the_edit_that_adds_the_cure_is_not_told_to_add_it(rig):
