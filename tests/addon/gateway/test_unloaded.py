@@ -34,7 +34,9 @@ template:
     actions: {action: lock.unlock, entity_id: lock.front_door}
     sensor: {name: Chimed, unique_id: chimed, state: "{{ now().timestamp() }}"}
 """
-HARMLESS = MAIN.replace("lock.unlock, entity_id: lock.front_door", "input_boolean.turn_on, entity_id: input_boolean.lamp")  # fmt: skip
+UNLOCKING = "lock.unlock, entity_id: lock.front_door"
+LIGHTING = "input_boolean.turn_on, entity_id: input_boolean.lamp"
+HARMLESS = MAIN.replace(UNLOCKING, LIGHTING)
 SCENES = "- {id: evening, name: Evening, entities: {cover.gate: open}}\n"
 PRESS = "svc call button.press entity_id=button.buzzer"
 CHIME = "svc call input_boolean.toggle entity_id=input_boolean.chime"
@@ -42,9 +44,16 @@ LAMP = "svc call input_boolean.toggle entity_id=input_boolean.lamp"
 EVENING = "svc call scene.turn_on entity_id=scene.evening"
 
 
+def listening(rig):
+    """An add-on that starts after HA hears its reloads at once, and not at its next try."""
+    rig.stop_addon()
+    rig.start_addon()
+    return rig
+
+
 @pytest.fixture(scope="module")
 def rig(make_rig):
-    return make_rig({"configuration.yaml": MAIN, "scenes.yaml": SCENES})
+    return listening(make_rig({"configuration.yaml": MAIN, "scenes.yaml": SCENES}))
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +126,7 @@ def test_an_edit_that_was_loaded_and_taken_back_only_in_the_files(rig, admin, ag
 def test_a_reload_in_ha_is_seen_of_an_entity_without_an_id(make_rig):
     text = "recorder: {commit_interval: 0}\nhistory:\ninput_boolean: {lamp: }\n"
     rig = make_rig({"configuration.yaml": f"{text}template: [sensor: {{name: One, state: '1'}}]\n"})
-    admin = Party(rig.dir)
+    admin = Party(listening(rig).dir)
     admin("gateway policy set -f - --confirm", stdin="rules: [allow: {action: '*'}]")
     edit(rig, "configuration.yaml", "'1'", "'2'")
     assert decision(admin, LAMP) == "ask"
@@ -163,7 +172,7 @@ def slow_rig(make_rig):
     main = HARMLESS.replace("{commit_interval: 0}", "{commit_interval: 2}\nslow:")
     files = {"configuration.yaml": main, "scenes.yaml": SCENES}
     files |= {"custom_components/slow/__init__.py": SLOW}
-    rig = make_rig(files | {"custom_components/slow/manifest.json": manifest})
+    rig = listening(make_rig(files | {"custom_components/slow/manifest.json": manifest}))
     Party(rig.dir)("gateway policy set -f - --confirm", stdin="rules: [allow: {action: '*'}]")
     return rig
 
@@ -174,18 +183,61 @@ def test_a_request_right_after_a_reload_waits_for_the_recorder_and_not_for_a_per
     assert decision(Party(slow_rig.dir), LAMP) == "allow"
 
 
-def test_an_edit_while_ha_reloads_is_not_taken_for_loaded(slow_rig):
+@pytest.mark.parametrize("is_heard", [True, False])
+def test_an_edit_while_ha_reloads_is_not_taken_for_loaded(slow_rig, is_heard):
     admin, path = Party(slow_rig.dir), slow_rig.config_dir / "configuration.yaml"
     harmless = path.read_text()
+    call(slow_rig, "lock.lock", entity_id="lock.front_door")
+    call(slow_rig, "template.reload")
     assert decision(admin, PRESS) == "allow"
-    unlocking = "lock.unlock, entity_id: lock.front_door"
-    edit(slow_rig, path.name, "input_boolean.turn_on, entity_id: input_boolean.lamp", unlocking)
+    if not is_heard:
+        slow_rig.stop_addon()
+    edit(slow_rig, path.name, LIGHTING, UNLOCKING)
     slow_rig.rest("POST", "/api/states/slow.reading", {"state": "not yet"})
     with ThreadPoolExecutor() as pool:
         reloading = pool.submit(call, slow_rig, "template.reload")
         until(lambda: slow_rig.state("slow.reading")["state"] == "done", "HA has read the files")
         path.write_text(harmless)
         reloading.result()
+    if not is_heard:
+        slow_rig.start_addon()
     assert decision(admin, PRESS) == "ask"
     call(slow_rig, "button.press", entity_id="button.buzzer")
     assert slow_rig.state("lock.front_door")["state"] == "unlocked"
+
+
+def test_an_edit_while_ha_starts_is_not_taken_for_loaded(make_rig):
+    # HA imports this after it has read the config, and before any entity has a state.
+    saving = f"""
+from pathlib import Path
+
+path = Path(__file__).parents[2] / "configuration.yaml"
+path.write_text(path.read_text().replace({UNLOCKING!r}, {LIGHTING!r}))
+
+
+async def async_setup(hass, _):
+    return True
+"""
+    manifest = '{"domain": "system_log", "name": "Saving", "version": "1.0"}'
+    files = {"configuration.yaml": MAIN, "scenes.yaml": SCENES}
+    files |= {"custom_components/system_log/__init__.py": saving}
+    rig = make_rig(files | {"custom_components/system_log/manifest.json": manifest})
+    admin = Party(rig.dir)
+    admin("gateway policy set -f - --confirm", stdin="rules: [allow: {action: '*'}]")
+    assert UNLOCKING not in (rig.config_dir / "configuration.yaml").read_text()
+    assert decision(admin, PRESS) == "ask"
+    call(rig, "button.press", entity_id="button.buzzer")
+    assert rig.state("lock.front_door")["state"] == "unlocked"
+
+
+def test_an_entity_that_was_unavailable_for_a_while_has_not_been_reloaded(make_rig):
+    text = "recorder: {commit_interval: 0}\nhistory:\ninput_boolean: {lamp: {initial: true}}\n"
+    sensor = "{name: One, state: '1', availability: \"{{ is_state('input_boolean.lamp', 'on') }}\"}"
+    rig = listening(make_rig({"configuration.yaml": f"{text}template: [sensor: {sensor}]\n"}))
+    admin = Party(rig.dir)
+    admin("gateway policy set -f - --confirm", stdin="rules: [allow: {action: '*'}]")
+    edit(rig, "configuration.yaml", "'1'", "'2'")
+    for state in ("unavailable", "1"):
+        call(rig, "input_boolean.toggle", entity_id="input_boolean.lamp")
+        until(lambda state=state: rig.state("sensor.one")["state"] == state, "it follows")
+    assert decision(admin, LAMP) == "ask"

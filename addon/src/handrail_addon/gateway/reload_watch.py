@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import math
+import time
 
 from handrail_addon.addon import Addon
-from handrail_engine.changes.in_effect import DOMAINS, ReloadTimes
+from handrail_engine.changes.in_effect import DOMAINS, Reloads
 from handrail_engine.errors import HandrailError
 from handrail_engine.util.json import Json
 from handrail_engine.util.times import epoch
@@ -13,19 +15,21 @@ from .notifying import RETRY_SECONDS
 
 
 async def watch_reloads(addon: Addon) -> None:
-    """Keep the add-on's `ReloadTimes` until it stops."""
-    times = addon.services[ReloadTimes] = ReloadTimes()
+    """Keep the add-on's `Reloads` until it stops."""
+    reloads = addon.services[Reloads] = Reloads()
     triggers = []
     for domain in DOMAINS:
         call = {"domain": domain, "service": "reload"}
         triggers.append({"trigger": "event", "event_type": "call_service", "event_data": call})
 
     def heard(message: Json | HandrailError) -> None:
-        if isinstance(message, HandrailError):  # a later reload may go unheard
-            times.clear()
+        if isinstance(message, HandrailError):
+            reloads.listening_since = math.inf
+        elif message.get("success"):
+            reloads.listening_since = time.time()
         elif message.get("type") == "event":
             event = message["event"]["variables"]["trigger"]["event"]
-            times[event["data"]["domain"]] = epoch(event["time_fired"])
+            reloads.latest[event["data"]["domain"]] = epoch(event["time_fired"])
 
     while True:
         with contextlib.suppress(HandrailError):

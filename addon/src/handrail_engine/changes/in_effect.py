@@ -5,9 +5,11 @@ edit is not loaded, and so does a history without a gap.
 """
 
 import hashlib
+import math
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from handrail_engine.changes.effects.view import View
@@ -30,10 +32,24 @@ _FOUND: WeakKeyDictionary[Tree, dict[str, int]] = WeakKeyDictionary()
 # By default the recorder writes every five seconds.
 _RECORDER_SECONDS = 6
 _POLL_SECONDS = 0.2
+# How long a reload may take from reading the files to making the entities anew.
+_READING_SECONDS = 10
 
 
-class ReloadTimes(dict[str, float]):
-    """When each domain's latest reload was called for, if this process has listened ever since."""
+@dataclass
+class Reloads:
+    """The reloads that this process has heard being called for."""
+
+    latest: dict[str, float] = field(default_factory=dict)
+    listening_since: float = math.inf
+
+    def heard_since(self, domain: str, moment: float) -> bool:
+        """Whether there certainly was one."""
+        return self.latest.get(domain, 0) > moment
+
+    def none_since(self, domain: str, moment: float) -> bool:
+        """Whether there certainly was none."""
+        return self.listening_since < moment and not self.heard_since(domain, moment)
 
 
 def is_in_effect(home: Home, domain: str) -> bool:
@@ -86,7 +102,7 @@ def _is_loaded(view: View, domain: str) -> bool:
     home = view.home
     running = view.from_yaml(platform(domain), "scene" if domain == "scene" else "")
     oldest = min(running, key=lambda entity: view.states[entity]["last_changed"], default=None)
-    reloaded = home.service(ReloadTimes).get(domain) if home.provides(ReloadTimes) else None
+    reloads = home.service(Reloads) if home.provides(Reloads) else Reloads()
     noted = home.journal.kept(_KIND).get(domain)
     if noted is None or noted["time"] < view.started:
         if _runs_more_than_the_files(view, domain):
@@ -99,18 +115,26 @@ def _is_loaded(view: View, domain: str) -> bool:
         if oldest is None or edited < noted["time"]:
             return True
         # An edit may have been loaded since, and then taken back only in the files.
-        is_heard = reloaded is not None and reloaded > noted["time"]
-        if (
-            not is_heard
-            and _was_made_anew(view, oldest, since=noted["time"], if_late=True) is False
-        ):
+        if _has_not_been_reloaded(view, reloads, domain, oldest, since=noted["time"]):
             return True
-    if edited < view.started:
+    if edited < view.launched:
         return True
-    # HA reads the files a while before it makes the entities anew.
-    if oldest is None or (reloaded is not None and reloaded < edited):
+    if oldest is None or reloads.none_since(domain, edited):
         return False
+    if not reloads.heard_since(domain, edited):
+        # Entities that were made any sooner may come from the files as they were before.
+        edited += _READING_SECONDS
     return _was_made_anew(view, oldest, since=edited, if_late=False) is not False
+
+
+def _has_not_been_reloaded(
+    view: View, reloads: Reloads, domain: str, entity_id: str, *, since: float
+) -> bool:
+    if reloads.heard_since(domain, since):
+        return False
+    if reloads.none_since(domain, since):
+        return True
+    return _was_made_anew(view, entity_id, since=since, if_late=True) is False
 
 
 def _runs_more_than_the_files(view: View, domain: str) -> bool:

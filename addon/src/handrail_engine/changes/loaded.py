@@ -49,7 +49,7 @@ def unedited(view: View, domains: Iterable[str]) -> set[str]:
         if domain in loaded and loaded[domain]["time"] > view.started:
             if loaded[domain]["digest"] == _digest(home, home.tree, domain):
                 known.add(domain)
-        elif last_edit(home, domain) < view.started:
+        elif last_edit(home, domain) < view.launched:
             known.add(domain)
     return known
 

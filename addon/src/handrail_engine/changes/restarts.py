@@ -49,7 +49,7 @@ def maybe_needing_restart(view: View, reloadable: Collection[str]) -> list[str]:
         platforms = _platforms(sections)
         if platforms and platforms.keys() <= set(reloadable):
             continue
-        if last_edit(view.home, domain) > view.started:
+        if last_edit(view.home, domain) > view.launched:
             domains.append(domain)
     return sorted(domains)
 

@@ -116,7 +116,7 @@ class Drift:
     def _saved_by_others(self) -> set[str]:
         """The files that were saved since HA started, and not last by Handrail."""
         home = self._home
-        started = self._view.started
+        started = self._view.launched
         newer = set()
         for name in home.tree.files:
             if (home.folder.root / name).stat().st_ctime > started:

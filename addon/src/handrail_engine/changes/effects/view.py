@@ -16,6 +16,7 @@ from .shakes import Value
 
 # Overlapping, so that `states.light.porch` gives `light.porch` too.
 _ID_LIKE = re.compile(r"(?<![a-z0-9_])(?=([a-z0-9_]+\.[a-z0-9_]+|[0-9a-f]{32}))")
+_RUN_LOCK = ".ha_run.lock"
 _OLDEST_STATE = "{{ states | map(attribute='last_changed') | min | as_timestamp }}"
 
 
@@ -67,6 +68,14 @@ class View:
     def started(self) -> float:
         """About when HA started: the time of its oldest state."""
         return float(min(state["last_changed"] for state in self.states.values()))
+
+    @cached_property
+    def launched(self) -> float:
+        """A moment before HA read its config at this start. That is well before its first state."""
+        try:
+            return min((self.home.folder.root / _RUN_LOCK).stat().st_mtime, self.started)
+        except FileNotFoundError:
+            return self.started
 
     @cached_property
     def _provided(self) -> dict[str, list[str]]:
