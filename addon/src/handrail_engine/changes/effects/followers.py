@@ -68,6 +68,9 @@ def _measurement_losses(ripple: Ripple, entity_id: str) -> Iterator[Loss]:
     view = ripple.view
     if view.attributes(entity_id).get("state_class") != "measurement":
         return
+    # Only an input can give it a false value, and to work out its shake may take a call to HA.
+    if not any(ripple.inputs(derivation) for derivation in ripple.derivations.get(entity_id, ())):
+        return
     shake = ripple.shake(entity_id)
     if shake is None or not shake.culprit:
         return
