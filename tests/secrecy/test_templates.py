@@ -75,6 +75,10 @@ def test_what_would_give_the_pin_is_not_rendered(rig, ask, template):
         "{{ state_attr('sensor.told', 'note') | reverse }}",
         "{{ states.sensor.told.attributes.get('note') | reverse }}",
         f"{{{{ is_state({ID}, '1') }}}}",
+        "{{ state_attr('zone.home', 'latitude') + 1 }}",
+        "{{ distance(0, 4.5) }}",
+        "{{ distance('zone.home', 0, 4.5) }}",
+        "{% set far = distance %}{{ far(0, 4.5) }}",
         "{{ states | selectattr('state', 'match', '9') | list | count }}",
     ],
 )

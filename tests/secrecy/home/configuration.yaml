@@ -1,5 +1,7 @@
 # A secret in each place where one can live. Every one has "zz" in it, except the PINs.
 homeassistant:
+  latitude: !secret latitude
+  longitude: 4.5
   packages: !include_dir_named packages
 recorder:
   commit_interval: 0

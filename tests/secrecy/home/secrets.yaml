@@ -7,3 +7,4 @@ replaced: zz-old-777
 by_hand: zz-before-the-edit
 word: zzword
 alarm_pin: 4711
+latitude: 52.137946

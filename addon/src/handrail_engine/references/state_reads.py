@@ -25,7 +25,7 @@ EVERYTHING = Read()
 _OF_STATE = frozenset({"states", "is_state", "state_translated"})
 _OF_ATTRIBUTE = frozenset({"state_attr", "is_state_attr", "state_attr_translated"})
 _OF_OBJECTS = frozenset({"expand", "closest"})
-_READERS = _OF_STATE | _OF_ATTRIBUTE | _OF_OBJECTS | {"entity_name"}
+_READERS = _OF_STATE | _OF_ATTRIBUTE | _OF_OBJECTS | {"entity_name", "distance"}
 # These run another filter or test, whose name is their argument at this position.
 _RUNS_NAMED = {"map": 0, "select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
 _NAME = "attributes.friendly_name"
@@ -77,7 +77,7 @@ def _reads(node: nodes.Node) -> Iterator[Read]:
         yield from reads
     elif isinstance(node, nodes.Call):
         if isinstance(node.node, nodes.Name) and node.node.name in _READERS:
-            yield _of_reader(node.node.name, [] if _is_spread(node) else node.args)
+            yield from _of_reader(node.node.name, [] if _is_spread(node) else node.args)
             children = children[1:]
     elif isinstance(node, nodes.Filter | nodes.Test):
         yield from _of_filter(node)
@@ -89,25 +89,30 @@ def _is_spread(node: _Applied) -> bool:
     return node.dyn_args is not None or node.dyn_kwargs is not None
 
 
-def _of_reader(name: str, arguments: Sequence[nodes.Node | None]) -> Read:
+def _of_reader(name: str, arguments: Sequence[nodes.Node | None]) -> Iterator[Read]:
     entity_id, attribute, *_ = [*map(_text, arguments), "", ""]
     if name in _OF_OBJECTS:
-        return EVERYTHING
-    if name in _OF_ATTRIBUTE:
-        return Read(entity_id.lower(), attribute and f"attributes.{attribute}")
-    return Read(entity_id.lower(), "state" if name in _OF_STATE else _NAME)
+        yield EVERYTHING
+    elif name == "distance":
+        # From any entity with a place, or from the home, whose place is that of `zone.home`.
+        yield Read(part="attributes.latitude")
+        yield Read(part="attributes.longitude")
+    elif name in _OF_ATTRIBUTE:
+        yield Read(entity_id.lower(), attribute and f"attributes.{attribute}")
+    else:
+        yield Read(entity_id.lower(), "state" if name in _OF_STATE else _NAME)
 
 
 def _of_filter(node: nodes.Filter | nodes.Test) -> Iterator[Read]:
     if node.name in _READERS:
-        yield _of_reader(node.name, [] if _is_spread(node) else [node.node, *node.args])
+        yield from _of_reader(node.name, [] if _is_spread(node) else [node.node, *node.args])
     if node.name not in _RUNS_NAMED:
         return
     named = node.args[_RUNS_NAMED[node.name] :]
     if _is_spread(node) or (named and _text(named[0]) in ("", *_RUNS_NAMED)):
         yield EVERYTHING
     elif named and _text(named[0]) in _READERS:
-        yield _of_reader(_text(named[0]), [None, *named[1:]])
+        yield from _of_reader(_text(named[0]), [None, *named[1:]])
 
 
 def _path_from_states(node: nodes.Node) -> list[str] | None:
