@@ -146,6 +146,66 @@ def test_a_scene_that_is_not_reloaded_may_set_any_state(rig, admin, agent):
     until(lambda: decision(admin, EVENING) == "allow", "the reload is recorded")
 
 
+BLUEPRINT = """
+blueprint: {name: Buzzer, domain: template}
+button:
+  press: {action: lock.unlock, entity_id: lock.front_door}
+"""
+
+
+@pytest.fixture(scope="module")
+def indirect_rig(make_rig):
+    """What its buttons do is written outside the files that define them."""
+    press = "press: {action: input_boolean.turn_off, entity_id: !secret buzz }"
+    main = MAIN.replace(f"press: {{action: {UNLOCKING}}}", press)
+    main += "  - {use_blueprint: {path: buzzer.yaml}, name: Side, unique_id: side}\n"
+    files = {"configuration.yaml": main, "scenes.yaml": SCENES}
+    files |= {"secrets.yaml": "buzz: input_boolean.bolt\nother: first\n"}
+    rig = listening(make_rig(files | {"blueprints/template/buzzer.yaml": BLUEPRINT}))
+    Party(rig.dir)("gateway policy set -f - --confirm", stdin="rules: [allow: {action: '*'}]")
+    return rig
+
+
+def test_setting_a_secret_that_no_template_uses_raises_no_doubt(indirect_rig):
+    admin = Party(indirect_rig.dir)
+    admin("secret set other --confirm", stdin="second")
+    assert decision(admin, LAMP) == "allow"
+
+
+def test_an_edited_secret_does_not_hide_what_ha_runs(indirect_rig):
+    admin = Party(indirect_rig.dir)
+    assert decision(admin, PRESS) == "deny"
+    edit(indirect_rig, "secrets.yaml", "bolt", "lamp")
+    assert decision(admin, PRESS) == "ask"
+    call(indirect_rig, "button.press", entity_id="button.buzzer")
+    assert indirect_rig.state("lock.front_door")["state"] == "unlocked"
+    call(indirect_rig, "template.reload")
+    assert decision(admin, PRESS) == "allow"
+
+
+def test_nor_does_a_secret_that_handrail_has_set(indirect_rig):
+    admin = Party(indirect_rig.dir)
+    admin("secret set buzz --confirm", stdin="input_boolean.bolt")
+    admin("config reload template")
+    assert decision(admin, PRESS) == "deny"
+    admin("secret set buzz --confirm", stdin="input_boolean.lamp")
+    admin("secret set other --confirm", stdin="third")
+    assert decision(admin, PRESS) == "ask"
+    admin("config reload template")
+    assert decision(admin, PRESS) == "allow"
+
+
+def test_nor_does_an_edited_blueprint(indirect_rig):
+    admin, line = Party(indirect_rig.dir), "svc call button.press entity_id=button.side"
+    call(indirect_rig, "lock.lock", entity_id="lock.front_door")
+    edit(indirect_rig, "blueprints/template/buzzer.yaml", UNLOCKING, LIGHTING)
+    assert decision(admin, line) == "deny"
+    admin("config check", check=False)
+    assert decision(admin, line) == "deny"
+    call(indirect_rig, "button.press", entity_id="button.side")
+    assert indirect_rig.state("lock.front_door")["state"] == "unlocked"
+
+
 SLOW = """
 import asyncio
 

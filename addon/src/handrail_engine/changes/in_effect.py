@@ -56,7 +56,8 @@ def is_in_effect(home: Home, domain: str) -> bool:
     """Whether HA has loaded a domain as the files now have it, as far as that can be shown."""
     found = _FOUND.setdefault(home.tree, {})
     try:
-        times = [(home.folder.root / name).stat().st_ctime_ns for name in home.tree.files]
+        names = [*home.tree.files, *home.folder.secrets()]
+        times = [(home.folder.root / name).stat().st_ctime_ns for name in names]
         newest = max(times, default=0)
         if found.get(domain) == newest:
             return True
@@ -84,7 +85,8 @@ def note_in_effect(home: Home, tree: Tree, domains: Iterable[str]) -> None:
     """Remember it, so that an edit of something else in the same files raises no doubt."""
     for domain in set(domains).intersection(DOMAINS):
         with suppress(HandrailError):  # without the note there is only more doubt
-            home.journal.keep(_KIND, domain, {"digest": _digest(tree, domain), "time": time.time()})
+            noted = {"digest": _digest(home, tree, domain), "time": time.time()}
+            home.journal.keep(_KIND, domain, noted)
 
 
 def has_hidden_id(entry: Entry) -> bool:
@@ -94,8 +96,13 @@ def has_hidden_id(entry: Entry) -> bool:
     )
 
 
-def _digest(tree: Tree, domain: str) -> str:
-    return hashlib.sha256(repr(tree.domains().get(domain)).encode()).hexdigest()
+def _digest(home: Home, tree: Tree, domain: str) -> str:
+    text = repr(tree.domains().get(domain))
+    if "!secret" in text:
+        # The journal must not hold the hash of a guessable value.
+        for name in home.folder.secrets():
+            text += f" {name} {(home.folder.root / name).stat().st_mtime_ns}"
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _is_loaded(view: View, domain: str) -> bool:
@@ -108,7 +115,7 @@ def _is_loaded(view: View, domain: str) -> bool:
         if _runs_more_than_the_files(view, domain):
             return False
         edited = last_edit(home, domain)
-    elif noted["digest"] != _digest(home.tree, domain):
+    elif noted["digest"] != _digest(home, home.tree, domain):
         edited = max(last_edit(home, domain), noted["time"])  # the edited file may be gone
     else:
         edited = last_edit(home, domain)

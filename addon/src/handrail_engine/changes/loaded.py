@@ -8,6 +8,7 @@ from handrail_engine.changes.effects.view import View
 from handrail_engine.home import Home
 from handrail_engine.tree import Tree
 from handrail_engine.tree.entries import KIND_OF_DOMAIN
+from handrail_engine.tree.secret_uses import secrets_in
 
 _KIND = "loaded"
 # Their reload makes every entity anew, so an older state proves that there has been none.
@@ -81,9 +82,11 @@ def _is_configured(view: View, entity_id: str) -> bool:
 
 
 def last_edit(home: Home, domain: str) -> float:
-    """When the files that hold a domain's config were last written."""
+    """When the files that hold a domain's config, or its secrets, were last written."""
     names = set()
     for section in home.tree.sections(domain):
         names.add(section.file)
         names.update(section.spot.file_names())
+    if secrets_in(home.tree.domains().get(domain)):
+        names.update(home.folder.secrets())
     return max(((home.folder.root / name).stat().st_ctime for name in names), default=0)
