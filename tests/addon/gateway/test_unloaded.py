@@ -166,9 +166,11 @@ def indirect_rig(make_rig):
     return rig
 
 
-def test_setting_a_secret_that_no_template_uses_raises_no_doubt(indirect_rig):
+def test_a_secret_that_no_template_uses_raises_no_doubt(indirect_rig):
     admin = Party(indirect_rig.dir)
     admin("secret set other --confirm", stdin="second")
+    assert decision(admin, LAMP) == "allow"
+    edit(indirect_rig, "secrets.yaml", "second", "by hand")
     assert decision(admin, LAMP) == "allow"
 
 

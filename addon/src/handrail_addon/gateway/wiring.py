@@ -59,7 +59,7 @@ async def serving(app: web.Application) -> AsyncIterator[None]:
         Telegram(gateway, options["telegram"]).start()
     Notifier(gateway).start()
     Freshness(gateway).start()
-    gateway.spawn(watch_reloads(addon))
+    gateway.spawn(watch_reloads(gateway))
     try:
         yield
     finally:

@@ -4,12 +4,13 @@ A reload makes each of their entities anew. So a state that is older than an edi
 edit is not loaded, and so does a history without a gap.
 """
 
-import hashlib
+import hmac
 import math
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from handrail_engine.changes.effects.view import View
@@ -18,6 +19,8 @@ from handrail_engine.errors import HandrailError
 from handrail_engine.home import Home
 from handrail_engine.home.running import platform
 from handrail_engine.tree import Entry, Tree
+from handrail_engine.tree.holders import possible_holders
+from handrail_engine.tree.secret_uses import secrets_in
 from handrail_engine.util.json import Json
 from handrail_engine.util.times import iso
 
@@ -28,7 +31,7 @@ _KIND = "in_effect"
 # What the recorder has for an entity that a reload has taken away.
 _GAPS = ("unavailable", "", None)
 # For a tree, the domains that were found in effect, and how new its files then were.
-_FOUND: WeakKeyDictionary[Tree, dict[str, int]] = WeakKeyDictionary()
+_FOUND: WeakKeyDictionary[Tree, dict[str, float]] = WeakKeyDictionary()
 # By default the recorder writes every five seconds.
 _RECORDER_SECONDS = 6
 _POLL_SECONDS = 0.2
@@ -56,12 +59,11 @@ def is_in_effect(home: Home, domain: str) -> bool:
     """Whether HA has loaded a domain as the files now have it, as far as that can be shown."""
     found = _FOUND.setdefault(home.tree, {})
     try:
-        names = [*home.tree.files, *home.folder.secrets()]
-        times = [(home.folder.root / name).stat().st_ctime_ns for name in names]
-        newest = max(times, default=0)
+        touched = _last_touched(home, possible_holders(home.tree, domain))
+        newest = max(touched, _last_touched(home, home.folder.secrets()))
         if found.get(domain) == newest:
             return True
-        if not _is_loaded(View(home, home.states, home.tree, home.tree), domain):
+        if not _is_loaded(View(home, home.states, home.tree, home.tree), domain, touched):
             return False
     except FileNotFoundError:  # it has gone since the tree was read
         return False
@@ -71,12 +73,12 @@ def is_in_effect(home: Home, domain: str) -> bool:
 
 
 def in_effect_within(home: Home, files: Collection[str]) -> list[str]:
-    """The domains that have a part in some files, and are in effect."""
+    """The domains that are in effect, and on which an edit of some files would cast doubt."""
+    paths = {path for name in files for path in (Path(name), *Path(name).parents)}
     domains = []
     for domain in DOMAINS:
-        holders = {section.file for section in home.tree.sections(domain)}
-        holders.update(entry.file for entry in home.tree.entries(domain))
-        if not holders.isdisjoint(files) and is_in_effect(home, domain):
+        holders = map(Path, possible_holders(home.tree, domain))
+        if not paths.isdisjoint(holders) and is_in_effect(home, domain):
             domains.append(domain)
     return domains
 
@@ -99,26 +101,40 @@ def has_hidden_id(entry: Entry) -> bool:
 def _digest(home: Home, tree: Tree, domain: str) -> str:
     text = repr(tree.domains().get(domain))
     if "!secret" in text:
-        # The journal must not hold the hash of a guessable value.
-        for name in home.folder.secrets():
-            text += f" {name} {(home.folder.root / name).stat().st_mtime_ns}"
-    return hashlib.sha256(text.encode()).hexdigest()
+        used = secrets_in(tree.domains()[domain])
+        for secrets in home.folder.secrets().values():
+            text += repr([secrets.get(name) for name in used])
+    # Keyed, as the journal must not hold the hash of a guessable value.
+    return hmac.new(home.known_secrets.key, text.encode(), "sha256").hexdigest()
 
 
-def _is_loaded(view: View, domain: str) -> bool:
+def _last_touched(home: Home, names: Iterable[str]) -> float:
+    """When any of some files or folders last changed. A deletion shows in the folder above."""
+    paths = []
+    for name in names:
+        path = home.folder.root / name
+        if path.is_dir():
+            paths += [each for each in path.rglob("*") if each.suffix == ".yaml" or each.is_dir()]
+        paths.append(next(each for each in (path, *path.parents) if each.exists()))
+    return max((path.stat().st_ctime for path in paths), default=0)
+
+
+def _is_loaded(view: View, domain: str, touched: float) -> bool:
+    """`touched` is the last moment at which a part of the domain could have been taken out."""
     home = view.home
     running = view.from_yaml(platform(domain), "scene" if domain == "scene" else "")
     oldest = min(running, key=lambda entity: view.states[entity]["last_changed"], default=None)
     reloads = home.service(Reloads) if home.provides(Reloads) else Reloads()
+    edited = last_edit(home, domain)
+    if running or home.tree.entries(domain):  # or no reload could ever end the doubt
+        edited = max(edited, touched)
     noted = home.journal.kept(_KIND).get(domain)
     if noted is None or noted["time"] < view.started:
         if _runs_more_than_the_files(view, domain):
             return False
-        edited = last_edit(home, domain)
     elif noted["digest"] != _digest(home, home.tree, domain):
-        edited = max(last_edit(home, domain), noted["time"])  # the edited file may be gone
+        edited = max(edited, noted["time"])
     else:
-        edited = last_edit(home, domain)
         if oldest is None or edited < noted["time"]:
             return True
         # An edit may have been loaded since, and then taken back only in the files.

@@ -3,7 +3,7 @@
 from handrail_engine.changes.draft import Draft
 from handrail_engine.changes.faults import check_config, new_faults
 from handrail_engine.changes.file_plan import NOT_CHECKED
-from handrail_engine.changes.in_effect import DOMAINS, is_in_effect, note_in_effect
+from handrail_engine.changes.in_effect import DOMAINS, is_in_effect
 from handrail_engine.errors import ConflictError, RolledBackError, UsageError
 from handrail_engine.ha.api import HA
 from handrail_engine.home import Home
@@ -79,22 +79,19 @@ def store(home: Home, request: StoreSecret) -> Nothing:
         ha = HA(home.ha.link, lambda: masker)
     with home.journal.lock():
         baseline = []
-        unaffected = []
         if ha:
             baseline = check_config(ha)
-            others = set(DOMAINS).difference(_users(home).get(request.name, []))
-            unaffected = [domain for domain in others if is_in_effect(home, domain)]
+            for domain in DOMAINS:
+                is_in_effect(home, domain)  # which notes it, while the file's age still shows it
         before = home.folder.read_resolved(_FILE)
         if _stamp(home) != request.stamp:
             raise ConflictError(f"Somebody else changed {_FILE} meanwhile; nothing was written")
         write_atomic(path, set_secret(before, request.name, request.value), mode=0o600)
-        note_in_effect(home, home.tree, unaffected)
         was_broken = any(fault.blocks_loading for fault in baseline)
         if not ha or was_broken:
             return {}
         if faults := new_faults(check_config(ha), [fault.key for fault in baseline]):
             write_atomic(path, before or b"")
-            note_in_effect(home, home.tree, unaffected)
             # HA's message could hold a value too short to be masked, so only its place is given.
             place = ":".join(map(str, faults[0].place or ["the config"]))
             raise RolledBackError(

@@ -93,16 +93,23 @@ class Spot:
     def file_names(self) -> Iterator[str]:
         """The file of this spot, and each that is included at or under it."""
         yield self.doc.name
+        for link in self.links():
+            for _, document in link.parts:
+                yield document.name
+
+    def links(self) -> Iterator[Link]:
+        """What each include at or under this spot stands for."""
         if not self.node.flags & HAS_INCLUDE:
             return
         if self.node.kind == "alias":
             parts = [self.follow()]
         elif self.link:
+            yield self.link
             parts = [top for _, top in self.files()]
         else:
             parts = [self.child(index) for index in range(len(self.node.children))]
         for part in parts:
-            yield from part.file_names()
+            yield from part.links()
 
     def included(self) -> "Spot":
         """The spot behind any `!include` tags here."""
