@@ -54,11 +54,16 @@ class Derivation:
         text = self.settings.get(key)
         return None if text is None else Jinja(str(text), self.variables, self.is_new)
 
+    @property
+    def config(self) -> str:
+        """All of its config, to be compared."""
+        variables = {name: value for name, value in self.variables.items() if name != "this"}
+        return repr([self.settings, variables, triggers_of(self.block)])
+
     @cached_property
     def text(self) -> str:
-        """All of its config, to be searched."""
-        variables = {name: value for name, value in self.variables.items() if name != "this"}
-        return repr([self.settings, variables, triggers_of(self.block)]).lower()
+        """The same in lower case, to be searched."""
+        return self.config.lower()
 
     @property
     def is_triggered(self) -> bool:
@@ -93,9 +98,9 @@ def _all(view: View) -> list[Derivation]:
     in_files = [*_of_templates(view, view.old), *_of_platforms(view, view.old)]
     derived += in_files
     if view.new is not view.old and (later := _of_edited_domains(view, view.old, view.new)):
-        known = {(derivation.entity_id, derivation.text) for derivation in in_files}
+        known = {(derivation.entity_id, derivation.config) for derivation in in_files}
         for derivation in later:
-            if (derivation.entity_id, derivation.text) not in known:
+            if (derivation.entity_id, derivation.config) not in known:
                 derived.append(replace(derivation, is_new=True))
     return derived
 

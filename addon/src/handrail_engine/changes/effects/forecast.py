@@ -24,6 +24,7 @@ from .ripple import Ripple
 from .runnables import Runnables, steps_of, triggers_of
 from .running_state import RunningState
 from .runs import run_losses
+from .stopped_statistics import stopped_statistics
 from .triggers import Triggers, period_of
 from .view import View
 from .waves import Waves
@@ -134,6 +135,7 @@ class Forecast:
         yield from self._listener_losses()
         yield from self._newborn_losses()
         yield from follower_losses(ripple)
+        yield from stopped_statistics(ripple)
         yield from block_losses(ripple, self._countdowns)
         yield from history_losses(view.home, self.causes.history_moves, self.state.notes)
 
