@@ -108,7 +108,7 @@ def test_a_reload_of_everything_and_then_only_of_what_differs(do, rig):
     accept(do, "config reload --force")
     since = rig.state("binary_sensor.near")["last_changed"]
     done = do("config reload")
-    assert "Not reloaded, as HA runs it as it is: group, scene, template." in done["notes"]
+    assert "Unchanged, so not reloaded: group, scene, template." in done["notes"]
     assert rig.state("binary_sensor.near")["last_changed"] == since
 
 

@@ -33,6 +33,7 @@ from handrail_engine.util.json import Json
 
 from . import writing
 from .consent import require_consent
+from .home_zone import coordinates, note_lagging_zone
 from .planning import Plan, make_plan
 from .resource import resource_named
 from .rollback import holds, recover_locked, roll_back
@@ -132,6 +133,7 @@ class _Run:
         if home.journal.get(record.id):
             raise ConflictError(f"Change {record.id} has run already", code="repeated")
         self._saves.require_room()
+        place = coordinates(home.ha) if "homeassistant" in plan.reloads else None
         stages = None
         if plan.file_plan:
             from .file_stages import FileStages
@@ -150,6 +152,8 @@ class _Run:
             for edit in plan.files:
                 writing.expect_file(home, edit.name, edit.after)
             results = self._act(guard)
+            if place:
+                note_lagging_zone(plan.draft, place)
             return self._finish(guard, entries, results)
         except BaseException as error:
             failure = self._fail(error)

@@ -1,6 +1,7 @@
 """Core as a whole: check its config, reload it and restart it."""
 
 import contextlib
+import hashlib
 import time
 from contextlib import closing
 
@@ -123,7 +124,15 @@ def _require_safe(draft: Draft, domains: list[str], *, force: bool) -> None:
             error.hint = _FORCE
             raise
     if lost := running.without_entry(domains, entries.values()):
-        draft.warn("would_drop", f"Running now, but no longer found in the files: {some(lost)}.")
+        draft.warn("would_drop", f"This removes what is no longer in the files: {some(lost)}.")
+
+
+def _files_digest(home: Home) -> str:
+    digest = hashlib.sha256()
+    if home.has_files:
+        for name, content in sorted(home.tree.files.items()):
+            digest.update(name.encode() + hashlib.sha256(content).digest())
+    return digest.hexdigest()
 
 
 @ReloadConfig.handler
@@ -147,7 +156,7 @@ def reload(draft: Draft, request: ReloadConfig) -> None:
         if not request.force:
             draft.unedited = unedited(view, {"input_select", "group"}.intersection(due))
             if skipped := needless(view, due):
-                draft.notes.append(f"Not reloaded, as HA runs it as it is: {', '.join(skipped)}.")
+                draft.notes.append(f"Unchanged, so not reloaded: {', '.join(skipped)}.")
                 due = [domain for domain in due if domain not in skipped]
         if not domains:
             _note_restarts(draft, view, every)
@@ -156,7 +165,7 @@ def reload(draft: Draft, request: ReloadConfig) -> None:
     summary = f"Reload {', '.join(domains) or 'all YAML config'}"
     if due:
         draft.reloads += due
-        draft.act(RunReload(domains=due), summary)
+        draft.act(RunReload(domains=due, files=_files_digest(home)), summary)
     else:
         draft.titles.append(summary)
 
@@ -199,7 +208,7 @@ def restart(draft: Draft, request: RestartCore) -> None:
         draft.home.operation(Role.EDIT, rescue.op, rescue.params).run(draft)
         return
     _require_safe(draft, list(KIND_OF_DOMAIN), force=request.force)
-    draft.act(RunRestart(), "Restart Home Assistant")
+    draft.act(RunRestart(files=_files_digest(draft.home)), "Restart Home Assistant")
     draft.notes.append("Automations and the API stop until it is back.")
 
 

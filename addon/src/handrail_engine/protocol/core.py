@@ -47,8 +47,11 @@ class RunReload(Act[Nothing]):
 
     op = "core.do_reload"
     policy_kind = PolicyKind.SYSTEM
+    private = ("files",)
 
     domains: list[str]
+    # A digest of the config, so that a plan's id stands only for the files that were previewed.
+    files: str
 
 
 class RestartCore(Edit):
@@ -72,3 +75,7 @@ class RunRestart(Act[Restarted]):
 
     op = "core.do_restart"
     policy_kind = PolicyKind.SYSTEM
+    private = ("files",)
+
+    # As in `RunReload`.
+    files: str
