@@ -52,10 +52,13 @@ def test_the_losses_are_the_measurements_that_really_get_a_false_value(rig):
     for name in names:
         until(lambda name=name: len(recorded(rig, f"sensor.{name}", since)) > 1, "it is recorded")
     spoilt = {name for name in names if len(set(recorded(rig, f"sensor.{name}", since))) > 1}
-    assert foreseen == {("statistics", "sensor.room"), ("statistics", "sensor.high")}
+    expected = {("statistics", "sensor.room"), ("statistics", "sensor.high")}
+    # An older Core does not say what its recorder leaves out.
+    assert foreseen - {("statistics", "sensor.unrecorded")} == expected
     assert spoilt <= {"room", "high"}
     needs_newest_core(rig, "false value between two template sensors")
     assert spoilt == {"room", "high"}
+    assert foreseen == expected
 
 
 def test_the_edit_that_adds_the_cure_is_not_told_to_add_it(rig):

@@ -144,7 +144,10 @@ class Policy:
             for decision, why in self._objections(agent, deed):
                 objections.append((decision, deed, why))
                 strictest = max(strictest, decision, key=DECISIONS.index)
-        reasons = [f"{deed} ({why})" for decision, deed, why in objections if decision == strictest]
+        reasons = []
+        for decision, deed, why in objections:
+            if decision == strictest:
+                reasons.append(f"{str(deed).removesuffix('.')} ({why})")
         causes = [why for decision, _, why in objections if decision == strictest]
         return Verdict(strictest, list(dict.fromkeys(reasons)), list(dict.fromkeys(causes)))
 

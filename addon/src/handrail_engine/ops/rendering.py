@@ -14,7 +14,8 @@ def for_model(home: Home, request: RenderForModel) -> RenderResult:
         raise RefusedError(
             f"This template could read a masked value of {some(exposed)}, so it was not rendered",
             "Spell out each id, as in `states('sensor.a')`, or one domain, as in `states.light`."
-            " `ent ls --state` searches the whole home. The user can render it at a shell.",
+            " `distance()` reads every place. `ent ls --state` searches the whole home."
+            " The user can render it at a shell.",
             code="masked_value",
         )
     return {"result": home.ha.render(request.template)}
