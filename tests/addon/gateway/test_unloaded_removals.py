@@ -106,3 +106,24 @@ def test_with_an_agent_a_reload_is_noted_without_a_request(rig, admin, tmp_path)
     until(lambda: journal.kept("in_effect")["template"]["digest"] != before, "it is noted")
     edit(rig, "packages/other.yaml", "note:", "remark:")
     assert decision(admin, LAMP) == "allow"
+
+
+def test_a_block_that_came_and_went_while_the_add_on_was_stopped(rig, admin):
+    path = rig.config_dir / "packages/guest.yaml"
+    package = PACKAGE.replace("name: Chimed", "name: Known, unique_id: known")
+    path.write_text(package)
+    call(rig, "template.reload")
+    path.unlink()
+    call(rig, "template.reload")
+    assert decision(admin, CHIME) == "allow"
+    rig.stop_addon()
+    path.write_text(package)
+    call(rig, "template.reload")
+    path.unlink()
+    # That leaves the block's sensor, whose history has no new gap, with the oldest state.
+    call(rig, "lock.unlock", entity_id="lock.front_door")
+    call(rig, "lock.lock", entity_id="lock.front_door")
+    rig.start_addon()
+    assert decision(admin, CHIME) == "ask"
+    call(rig, "input_boolean.toggle", entity_id="input_boolean.chime")
+    until(lambda: rig.state("lock.front_door")["state"] == "unlocked", "the old block runs")

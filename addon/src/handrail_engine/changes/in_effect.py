@@ -147,7 +147,7 @@ def _is_loaded(view: View, domain: str, touched: float) -> bool:
     if not reloads.heard_since(domain, edited):
         # Entities that were made any sooner may come from the files as they were before.
         edited += _READING_SECONDS
-    return _was_made_anew(view, oldest, since=edited, if_late=False) is not False
+    return _was_made_anew(view, oldest, since=edited, if_unclear=False) is not False
 
 
 def _has_not_been_reloaded(
@@ -157,7 +157,7 @@ def _has_not_been_reloaded(
         return False
     if reloads.none_since(domain, since):
         return True
-    return _was_made_anew(view, entity_id, since=since, if_late=True) is False
+    return _was_made_anew(view, entity_id, since=since, if_unclear=True) is False
 
 
 def _runs_more_than_the_files(view: View, domain: str) -> bool:
@@ -169,8 +169,11 @@ def _runs_more_than_the_files(view: View, domain: str) -> bool:
     return bool(extra and extra - made_by_legacy(view.home, tree, view.running))
 
 
-def _was_made_anew(view: View, entity_id: str, *, since: float, if_late: bool) -> bool | None:
-    """None if it has changed since then, and is not recorded; `if_late` if not as yet."""
+def _was_made_anew(view: View, entity_id: str, *, since: float, if_unclear: bool) -> bool | None:
+    """None if it has changed since then, and is not recorded.
+
+    It is unclear if the recorder is late, or if the entity was away then: it leaves no new gap.
+    """
     changed = view.states[entity_id]["last_changed"]
     if changed < since:
         return False
@@ -178,12 +181,14 @@ def _was_made_anew(view: View, entity_id: str, *, since: float, if_late: bool) -
         rows = _history(view, entity_id, since)
         if any(row["s"] in _GAPS and row["lu"] > since for row in rows):
             return True
+        if any(row["s"] in _GAPS for row in rows) and if_unclear:
+            return True
         is_recorded = any(row["lu"] <= since for row in rows)
         is_complete = any(row["lu"] >= changed for row in rows)
         if is_complete:
             return False if is_recorded else None
         if time.time() > changed + _RECORDER_SECONDS:
-            return if_late if is_recorded else None
+            return if_unclear if is_recorded else None
         time.sleep(_POLL_SECONDS)
 
 
