@@ -33,6 +33,15 @@ def test_a_plan_does_not_load_what_was_saved_after_it(rig, line):
     assert value(rig, "sensor.probe") == "1"
 
 
+def test_nor_a_secret_that_was_saved_after_it(rig):
+    do = Lines(rig)
+    secrets = rig.config_dir / "secrets.yaml"
+    secrets.write_text("level: first-value\n")
+    plan = do("restart")["plan"]
+    secrets.write_text("level: second-value\n")
+    assert do.error(f"restart --confirm --plan {plan}").code == "plan_changed"
+
+
 def test_new_coordinates_are_not_done_while_the_home_zone_stays(rig):
     do = Lines(rig)
     save(rig)
@@ -43,6 +52,7 @@ def test_new_coordinates_are_not_done_while_the_home_zone_stays(rig):
     assert rig.state("zone.home")["attributes"]["latitude"] == 52.1
     assert done["restart_needed"]
     assert any("zone.home" in note for note in done["notes"])
+    assert do("config reload")["restart_needed"]
 
 
 def test_nor_is_an_edit_of_them(rig):
@@ -53,3 +63,11 @@ def test_nor_is_an_edit_of_them(rig):
     assert rig.ws("get_config")["latitude"] == 40.5
     assert rig.state("zone.home")["attributes"]["latitude"] != 40.5
     assert done["restart_needed"]
+
+
+def test_a_home_zone_of_ones_own_may_be_anywhere(make_rig):
+    text = CONFIG.format(latitude=52.1, state=1)
+    text += "zone: [{name: Home, latitude: 52.2, longitude: 4.8}]\n"
+    rig = make_rig({"configuration.yaml": text})
+    assert rig.state("zone.home")["attributes"]["latitude"] == 52.2
+    assert not accept(Lines(rig), "config reload homeassistant")["restart_needed"]

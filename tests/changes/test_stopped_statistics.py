@@ -59,6 +59,7 @@ def test_a_hand_edit_is_a_loss_of_the_reload(rig):
     do = Lines(rig)
     refused = do.error("config reload template")
     assert losses(refused.fields["preview"]) == {("statistics_stop", "sensor.by_hand")}
+    assert losses(do("restart")) == {("statistics_stop", "sensor.by_hand")}
     assert not has_stopped(rig, "sensor.by_hand")
     accept(do, "config reload template")
     assert has_stopped(rig, "sensor.by_hand")
@@ -83,7 +84,7 @@ def test_so_is_the_removal_of_the_state_class(rig):
 
 def test_a_sensor_without_statistics_has_none_to_lose(rig):
     do = Lines(rig)
-    made = "{name: Fresh, state: '{{ 1 }}', unit_of_measurement: W}"
+    made = "{name: Fresh, state: '{{ 1 }}', unit_of_measurement: W, state_class: total}"
     accept(do, "tpl create -f -", made)
     assert not losses(do("tpl set sensor.fresh unit_of_measurement lx"))
 

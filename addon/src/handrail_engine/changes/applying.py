@@ -33,7 +33,7 @@ from handrail_engine.util.json import Json
 
 from . import writing
 from .consent import require_consent
-from .home_zone import coordinates, note_lagging_zone
+from .home_zone import note_lagging_zone
 from .planning import Plan, make_plan
 from .resource import resource_named
 from .rollback import holds, recover_locked, roll_back
@@ -133,7 +133,6 @@ class _Run:
         if home.journal.get(record.id):
             raise ConflictError(f"Change {record.id} has run already", code="repeated")
         self._saves.require_room()
-        place = coordinates(home.ha) if "homeassistant" in plan.reloads else None
         stages = None
         if plan.file_plan:
             from .file_stages import FileStages
@@ -152,8 +151,8 @@ class _Run:
             for edit in plan.files:
                 writing.expect_file(home, edit.name, edit.after)
             results = self._act(guard)
-            if place:
-                note_lagging_zone(plan.draft, place)
+            if "homeassistant" in plan.reloads:
+                note_lagging_zone(plan.draft)
             return self._finish(guard, entries, results)
         except BaseException as error:
             failure = self._fail(error)

@@ -8,7 +8,9 @@ from contextlib import closing
 from handrail_engine.changes import writing
 from handrail_engine.changes.checking import judge
 from handrail_engine.changes.draft import Draft
+from handrail_engine.changes.effects.derived import every_derivation
 from handrail_engine.changes.effects.guard import Guard
+from handrail_engine.changes.effects.stopped_statistics import stopped_statistics
 from handrail_engine.changes.effects.view import View
 from handrail_engine.changes.faults import check_config, distinct
 from handrail_engine.changes.file_plan import FilePlan
@@ -132,6 +134,7 @@ def _files_digest(home: Home) -> str:
     if home.has_files:
         for name, content in sorted(home.tree.files.items()):
             digest.update(name.encode() + hashlib.sha256(content).digest())
+        digest.update(repr(home.folder.secrets()).encode())
     return digest.hexdigest()
 
 
@@ -203,12 +206,16 @@ def do_reload(home: Home, request: RunReload) -> Nothing:
 @RestartCore.handler
 def restart(draft: Draft, request: RestartCore) -> None:
     """Restart Core, if its config is fit to start from."""
-    if not draft.home.online and draft.home.offers(Role.EDIT, RescueRestart.op):
+    home = draft.home
+    if not home.online and home.offers(Role.EDIT, RescueRestart.op):
         rescue = RescueRestart(force=request.force)
-        draft.home.operation(Role.EDIT, rescue.op, rescue.params).run(draft)
+        home.operation(Role.EDIT, rescue.op, rescue.params).run(draft)
         return
     _require_safe(draft, list(KIND_OF_DOMAIN), force=request.force)
-    draft.act(RunRestart(files=_files_digest(draft.home)), "Restart Home Assistant")
+    if home.has_files:
+        view = View(home, home.states, home.tree, home.tree)
+        draft.losses += stopped_statistics(view, every_derivation(view))
+    draft.act(RunRestart(files=_files_digest(home)), "Restart Home Assistant")
     draft.notes.append("Automations and the API stop until it is back.")
 
 

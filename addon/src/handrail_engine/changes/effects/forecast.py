@@ -135,7 +135,8 @@ class Forecast:
         yield from self._listener_losses()
         yield from self._newborn_losses()
         yield from follower_losses(ripple)
-        yield from stopped_statistics(ripple)
+        edited = [each for name in ripple.edited for each in ripple.derivations.get(name, ())]
+        yield from stopped_statistics(view, edited, self.causes.writes)
         yield from block_losses(ripple, self._countdowns)
         yield from history_losses(view.home, self.causes.history_moves, self.state.notes)
 
