@@ -303,3 +303,20 @@ def test_an_entity_that_was_unavailable_for_a_while_has_not_been_reloaded(make_r
         call(rig, "input_boolean.toggle", entity_id="input_boolean.lamp")
         until(lambda state=state: rig.state("sensor.one")["state"] == state, "it follows")
     assert decision(admin, LAMP) == "ask"
+
+
+def test_a_reinstall_raises_no_doubt_and_hides_no_edit(make_rig):
+    rig = make_rig({"configuration.yaml": MAIN, "scenes.yaml": SCENES})
+    admin = Party(rig.dir)
+
+    def after_a_reinstall(line):
+        options = rig.addon.saved_options
+        rig.reinstall_addon()
+        rig.addon.saved_options = options
+        listening(rig)
+        admin("gateway policy set -f - --confirm", stdin="rules: [allow: {action: '*'}]")
+        return decision(admin, line)
+
+    assert [after_a_reinstall(LAMP), after_a_reinstall(LAMP)] == ["allow", "allow"]
+    (rig.config_dir / "configuration.yaml").write_text(HARMLESS)
+    assert after_a_reinstall(PRESS) == "ask"

@@ -88,7 +88,19 @@ def note_in_effect(home: Home, tree: Tree, domains: Iterable[str]) -> None:
     for domain in set(domains).intersection(DOMAINS):
         with suppress(HandrailError):  # without the note there is only more doubt
             noted = {"digest": _digest(home, tree, domain), "time": time.time()}
-            home.journal.keep(_KIND, domain, noted)
+            home.journal.keep(_KIND, domain, noted | {"install": _install(home)})
+
+
+def _noted(home: Home, domain: str) -> Json | None:
+    """A note outlasts a reinstall of the add-on, but the key to its digest does not."""
+    noted = home.journal.kept(_KIND).get(domain)
+    if noted is None or noted.get("install") != _install(home):
+        return None
+    return noted
+
+
+def _install(home: Home) -> str:
+    return hmac.new(home.known_secrets.key, _KIND.encode(), "sha256").hexdigest()
 
 
 def has_hidden_id(entry: Entry) -> bool:
@@ -128,7 +140,7 @@ def _is_loaded(view: View, domain: str, touched: float) -> bool:
     edited = last_edit(home, domain)
     if running or home.tree.entries(domain):  # or no reload could ever end the doubt
         edited = max(edited, touched)
-    noted = home.journal.kept(_KIND).get(domain)
+    noted = _noted(home, domain)
     if noted is None or noted["time"] < view.started:
         if _runs_more_than_the_files(view, domain):
             return False
