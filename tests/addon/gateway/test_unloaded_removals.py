@@ -1,10 +1,17 @@
 """A template that has left the files, in whatever way, runs on until the next reload."""
 
 import shutil
+import time
+from contextlib import closing
 
 import pytest
 
+from handrail.transport.connection import Connection
+from handrail.transport.instance import load_instance
+from handrail_engine.changes.in_effect import Reloads, is_in_effect
+from handrail_engine.home import Actor, Home
 from handrail_engine.journal.store import Journal
+from handrail_engine.tree import Folder
 from tests.addon.gateway.parties import Party
 from tests.addon.gateway.test_unloaded import CHIME, LAMP, call, decision, edit, listening
 from tests.support import until
@@ -127,3 +134,25 @@ def test_a_block_that_came_and_went_while_the_add_on_was_stopped(rig, admin):
     assert decision(admin, CHIME) == "ask"
     call(rig, "input_boolean.toggle", entity_id="input_boolean.chime")
     until(lambda: rig.state("lock.front_door")["state"] == "unlocked", "the old block runs")
+
+
+def test_a_block_that_was_loaded_while_handrail_looked_at_the_files(rig, admin, tmp_path):
+    connection = Connection(load_instance(rig.dir))
+    connection.begin(60)
+    reloads = Reloads(latest={"template": time.time()}, listening_since=0)
+
+    def look():
+        parts = {"folder": Folder(rig.config_dir), "services": {Reloads: reloads}}
+        return Home(link=connection.core, state_dir=tmp_path, actor=Actor(), **parts)
+
+    with closing(connection):
+        assert is_in_effect(look(), "template")
+        slow = look()
+        assert len(slow.tree.entries("template")) == 1
+        path = rig.config_dir / "packages/guest.yaml"
+        path.write_text(PACKAGE)
+        reloads.latest["template"] = time.time()
+        call(rig, "template.reload")
+        is_in_effect(slow, "template")
+        path.unlink()
+        assert not is_in_effect(look(), "template")

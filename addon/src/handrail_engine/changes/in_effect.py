@@ -67,7 +67,8 @@ def is_in_effect(home: Home, domain: str) -> bool:
             return False
     except FileNotFoundError:  # it has gone since the tree was read
         return False
-    note_in_effect(home, home.tree, [domain])
+    # An edit and a reload may have come since the files were read.
+    _note(home, home.tree, domain, as_of=home.tree_read_at)
     found[domain] = newest
     return True
 
@@ -86,9 +87,13 @@ def in_effect_within(home: Home, files: Collection[str]) -> list[str]:
 def note_in_effect(home: Home, tree: Tree, domains: Iterable[str]) -> None:
     """Remember it, so that an edit of something else in the same files raises no doubt."""
     for domain in set(domains).intersection(DOMAINS):
-        with suppress(HandrailError):  # without the note there is only more doubt
-            noted = {"digest": _digest(home, tree, domain), "time": time.time()}
-            home.journal.keep(_KIND, domain, noted | {"install": _install(home)})
+        _note(home, tree, domain, as_of=time.time())
+
+
+def _note(home: Home, tree: Tree, domain: str, *, as_of: float) -> None:
+    with suppress(HandrailError):  # without the note there is only more doubt
+        noted = {"digest": _digest(home, tree, domain), "time": as_of, "install": _install(home)}
+        home.journal.keep(_KIND, domain, noted)
 
 
 def _noted(home: Home, domain: str) -> Json | None:

@@ -1,6 +1,7 @@
 """Everything that one operation can reach: HA, the config folder and the journal."""
 
 import contextlib
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -79,6 +80,8 @@ class Home:
         self.renders = True
         # The states that this request's calls changed, as the journal keeps them.
         self.caused: list[tuple[str, str | None, float]] = []
+        # When this request began to read `tree`.
+        self.tree_read_at = 0.0
         self.online = link is not None
         self.has_files = folder is not None
         self.state_dir = state_dir
@@ -118,6 +121,7 @@ class Home:
     @cached_property
     def tree(self) -> "Tree":
         """The config as it stood on disk when this request first looked."""
+        self.tree_read_at = time.time()
         return self.folder.load()
 
     @cached_property
