@@ -39,7 +39,7 @@ def give_past(rig, entity_id, unit, unit_class):
     metadata |= {"statistic_id": entity_id, "unit_of_measurement": unit, "unit_class": unit_class}
     stats = [{"start": hour.isoformat(), "mean": 1, "min": 1, "max": 1}]
     rig.ws("recorder/import_statistics", metadata=metadata, stats=stats)
-    until(lambda: rig.ws("recorder/get_statistics_metadata", statistic_ids=[entity_id]), "kept")
+    until(lambda: rig.ws("recorder/statistic_during_period", statistic_id=entity_id), "kept")
 
 
 def has_stopped(rig, entity_id):
